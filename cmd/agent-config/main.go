@@ -1,0 +1,220 @@
+// Command agent-config shows and changes settings and keys, and checks an installation.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"agentd/lib/command"
+	"agentd/lib/config"
+	"agentd/lib/console"
+	"agentd/lib/doctor"
+	"agentd/lib/plain"
+	"agentd/lib/toolhost"
+)
+
+func main() {
+	asJSON := command.Bool("json", "print one JSON object a line")
+	command.Main(&cli.App{
+		Name:      "agent-config",
+		Usage:     "settings, keys, and a check-up",
+		UsageText: "agent-config COMMAND [OPTION...] [ARGUMENT...]",
+		Description: `Changes apply from the next turn, without a restart.
+
+Examples:
+  agent-config set base_url http://localhost:11434/v1
+  agent-config set model qwen3:8b
+  pass show openrouter | agent-config key
+  agent-config allow 'git push'
+  agent-config doctor`,
+		Flags: []cli.Flag{command.EnvFileFlag()},
+		Commands: []*cli.Command{
+			{Name: "list", Aliases: []string{"ls"}, Usage: "show each setting, and where its value comes from", Flags: []cli.Flag{asJSON}, Action: with(0, 0, list)},
+			{Name: "get", ArgsUsage: "KEY", Usage: "print a setting's value", Action: with(1, 1, get)},
+			{Name: "set", ArgsUsage: "KEY VALUE", Usage: "save a setting", Action: with(2, 2, set)},
+			{Name: "unset", ArgsUsage: "KEY", Usage: "remove a saved setting", Action: with(1, 1, set)},
+			{Name: "key", Usage: "save a server's key, read from the terminal or stdin", Action: with(0, 0, key), Flags: []cli.Flag{
+				command.SettingFlag(config.BaseURL, "the key is for the server at `URL` (default: the one in force)"),
+				command.Bool("remove", "remove the key instead"),
+			}},
+			{Name: "rules", Usage: `list the "always allow" rules`, Flags: []cli.Flag{asJSON}, Action: with(0, 0, rules)},
+			{Name: "allow", ArgsUsage: "RULE", Usage: "add one, such as rm or 'git push'", Action: with(1, -1, allow)},
+			{Name: "revoke", ArgsUsage: "RULE", Usage: "remove one", Action: with(1, -1, revoke)},
+			{Name: "tools", Usage: "list the tool groups, and why any is unusable", Flags: []cli.Flag{asJSON}, Action: with(0, 0, tools)},
+			{Name: "trust", ArgsUsage: "GROUP", Usage: "let a tool that the agent wrote run, as it is now", Action: with(1, 1, trust)},
+			{Name: "url", Usage: "print the viewer's address, with its token", Action: with(0, 0, url), Flags: []cli.Flag{
+				command.Bool("renew", "make a new token first, which signs everyone out"),
+			}},
+			{Name: "doctor", Usage: "check the state directory, the tools, the model and the daemon", Flags: []cli.Flag{asJSON}, Action: checkUp},
+		},
+	})
+}
+
+// with checks the count of arguments and reads the settings, even bad ones, since this is where they are mended.
+func with(least, most int, action func(*cli.Context, *config.Config) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		source, err := command.Source(c)
+		if err = errors.Join(err, command.WantArgs(c, least, most)); err != nil {
+			return err
+		}
+		cfg, err := source.Read()
+		if err != nil {
+			return err
+		}
+		return action(c, cfg)
+	}
+}
+
+// show prints items as JSON lines or as a table.
+func show[T any](c *cli.Context, items []T, row func(T) []string) error {
+	var rows [][]string
+	for _, item := range items {
+		if !c.Bool("json") {
+			rows = append(rows, row(item))
+		} else if err := command.PrintJSON(item); err != nil {
+			return err
+		}
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	_, err := fmt.Println(console.Table(rows))
+	return err
+}
+
+func list(c *cli.Context, cfg *config.Config) error {
+	type listed struct {
+		Key    string        `json:"key"`
+		Value  string        `json:"value"`
+		Origin config.Origin `json:"origin"`
+		Help   string        `json:"help"`
+	}
+	var items []listed
+	for _, setting := range cfg.Listed() {
+		value, origin := cfg.Find(setting)
+		items = append(items, listed{setting.Key, value, origin, setting.Help})
+	}
+	key := listed{Key: "(key)", Help: "the key for base_url, which is never shown"}
+	if key.Value, key.Origin = cfg.Key(cfg.Get(config.BaseURL)); key.Value != "" {
+		key.Value = "set"
+	}
+	return show(c, slices.Insert(items, 2, key), func(item listed) []string { return []string{item.Key, item.Value, string(item.Origin)} })
+}
+
+func get(c *cli.Context, cfg *config.Config) error {
+	setting, err := config.Lookup(c.Args().First())
+	if err != nil {
+		return command.Usagef("%v", err)
+	}
+	_, err = fmt.Println(plain.Inert(cfg.Get(setting)))
+	return err
+}
+
+func set(c *cli.Context, cfg *config.Config) error {
+	value := strings.TrimSpace(c.Args().Get(1))
+	setting, err := config.Lookup(c.Args().First())
+	if err == nil {
+		err = setting.Check(value)
+	}
+	if err != nil {
+		return command.Usagef("%v", err)
+	}
+	if _, origin := cfg.Find(setting); origin.BeatsSaved() {
+		command.Warnf(c.App.Name, "note: %s is set here, and beats the saved value", setting.Variable())
+	}
+	return config.Save(cfg.Dir, setting, value)
+}
+
+func key(c *cli.Context, cfg *config.Config) error {
+	server := config.Server(cfg.Get(config.BaseURL))
+	if server == "" {
+		return command.Usagef("a key belongs to one server; set base_url first, or pass --base-url")
+	}
+	if c.Bool("remove") {
+		return config.SaveKey(cfg.Dir, server, "")
+	}
+	var typed []byte
+	var err error
+	if term.IsTerminal(int(os.Stdin.Fd())) {
+		fmt.Fprintf(os.Stderr, "Key for %s: ", plain.Inert(server))
+		typed, err = term.ReadPassword(int(os.Stdin.Fd()))
+		fmt.Fprintln(os.Stderr)
+	} else {
+		typed, err = io.ReadAll(io.LimitReader(os.Stdin, 64<<10))
+	}
+	if err != nil {
+		return err
+	}
+	if key := strings.TrimSpace(plain.Decode(typed)); key != "" {
+		return config.SaveKey(cfg.Dir, server, key)
+	}
+	return errors.New("no key was given, and nothing was changed; --remove removes one")
+}
+
+func rules(c *cli.Context, cfg *config.Config) error {
+	return show(c, cfg.Rules(), func(rule string) []string { return []string{rule} })
+}
+
+func ruleIn(c *cli.Context) string {
+	return strings.Join(strings.Fields(strings.Join(c.Args().Slice(), " ")), " ")
+}
+
+func allow(c *cli.Context, cfg *config.Config) error {
+	if ruleIn(c) == "" {
+		return command.Usagef("the rule is empty")
+	}
+	return config.AllowRule(cfg.Dir, ruleIn(c))
+}
+
+func revoke(c *cli.Context, cfg *config.Config) error {
+	if !slices.Contains(cfg.Rules(), ruleIn(c)) {
+		return fmt.Errorf("there is no rule %q; agent-config rules lists them", ruleIn(c))
+	}
+	return config.RevokeRule(cfg.Dir, ruleIn(c))
+}
+
+func tools(c *cli.Context, cfg *config.Config) error {
+	catalog := toolhost.Discover(context.Background(), cfg, ".")
+	if c.Bool("json") {
+		return show(c, catalog, nil)
+	}
+	_, err := fmt.Println(console.ToolTable(catalog))
+	return err
+}
+
+func trust(c *cli.Context, cfg *config.Config) error {
+	path, err := toolhost.Trust(cfg.Dir, c.Args().First())
+	if err == nil {
+		command.Warnf(c.App.Name, "%s may now run, until its content changes", path)
+	}
+	return err
+}
+
+func url(c *cli.Context, cfg *config.Config) error {
+	token, err := config.ViewerToken(cfg.Dir, c.Bool("renew"))
+	if err == nil {
+		_, err = fmt.Println(config.ViewerURL(cfg.Get(config.Listen), token))
+	}
+	return err
+}
+
+func checkUp(c *cli.Context) error {
+	source, err := command.Source(c)
+	if err = errors.Join(err, command.WantArgs(c, 0, 0)); err != nil {
+		return err
+	}
+	findings := doctor.Examine(context.Background(), source)
+	err = show(c, findings, func(f doctor.Finding) []string { return []string{string(f.Verdict), f.Subject, f.Detail} })
+	if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Verdict == doctor.Fail }) {
+		return command.Failure
+	}
+	return err
+}

@@ -1,0 +1,151 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"agentd/lib/config"
+	"agentd/lib/event"
+	"agentd/lib/model"
+	"agentd/lib/store"
+	"agentd/lib/toolhost"
+)
+
+// Create starts a session. What chosen leaves empty comes from the settings.
+func Create(cfg *config.Config, chosen event.Setup) (store.Session, error) {
+	start, err := startEvent(cfg, chosen)
+	if err != nil {
+		return store.Session{}, err
+	}
+	session, err := cfg.Dir.NewSession()
+	if err != nil {
+		return session, err
+	}
+	log, err := session.Attach(func(*event.Event) {})
+	if err != nil {
+		return session, err
+	}
+	_, err = log.Append(start, cfg.Redactor())
+	if err = errors.Join(err, log.Close()); err != nil {
+		return session, errors.Join(err, session.Remove())
+	}
+	return session, nil
+}
+
+func startEvent(cfg *config.Config, chosen event.Setup) (event.Event, error) {
+	own, err := os.Getwd()
+	if err != nil && chosen.Cwd == "" {
+		return event.Event{}, fmt.Errorf("the current directory is gone: %w", err)
+	}
+	setup := event.Setup{Approval: cfg.Get(config.Approval), Sandbox: noSandbox}.With(chosen)
+	setup.Cwd = config.Absolute(own, cmp.Or(chosen.Cwd, cfg.Get(config.Workdir)))
+	return event.Event{Type: event.SessionStart, Format: event.Format, Setup: withProvider(setup)}, checkSetup(setup)
+}
+
+const noSandbox = "none"
+
+func withProvider(setup event.Setup) event.Setup {
+	if setup.BaseURL = config.Server(setup.BaseURL); setup.BaseURL != "" {
+		setup.Provider = cmp.Or(setup.Provider, model.Provider)
+	}
+	return setup
+}
+
+// ErrNewerFormat refuses a session without writing to it.
+var ErrNewerFormat = errors.New("the session was written by a newer version; upgrade to go on with it")
+
+// checkSetup reports the part of a setup that this runner cannot honour.
+func checkSetup(setup event.Setup) error {
+	if _, err := config.Folder("/", setup.Cwd); err != nil && setup.Cwd != "" {
+		return fmt.Errorf("%w; choose another, as with agent-run -C DIR", err)
+	}
+	if cmp.Or(setup.Sandbox, noSandbox) != noSandbox {
+		return fmt.Errorf("the session needs the sandbox %q, which this version does not have", setup.Sandbox)
+	}
+	if cmp.Or(setup.Provider, model.Provider) != model.Provider {
+		return fmt.Errorf("the session needs the provider %q, which this version does not have", setup.Provider)
+	}
+	if setup.MaxSteps < 0 {
+		return errors.New("max_steps cannot be negative")
+	}
+	return errors.Join(config.Approval.Check(setup.Approval), config.BaseURL.Check(setup.BaseURL))
+}
+
+func (r *Runner) configure(request store.Request) {
+	change, current := withProvider(request.Setup), r.standing().Setup
+	if change.Cwd != "" {
+		change.Cwd = config.Absolute(current.Cwd, change.Cwd)
+	}
+	if err := checkSetup(change); err != nil {
+		r.decline(request, event.CodeBadRequest, sentence("the session was not changed: "+err.Error()))
+		return
+	}
+	r.record(event.Event{Type: event.SessionConfig, Request: request.ID, Actor: request.Actor, Setup: change})
+}
+
+func (r *Runner) reloadConfig() error {
+	cfg, err := r.source.Load()
+	if err == nil {
+		r.config = cfg
+		r.setSecrets(cfg.Redactor())
+	}
+	return err
+}
+
+// prepareTurn reads afresh all that a person may have changed since the last turn.
+func (r *Runner) prepareTurn(ctx context.Context) error {
+	if err := r.reloadConfig(); err != nil {
+		return err
+	}
+	standing := r.standing()
+	if _, err := config.Folder("/", standing.Cwd); err != nil && standing.Cwd != standing.Home && checkSetup(event.Setup{Cwd: standing.Home}) == nil {
+		r.record(event.Event{Type: event.SessionConfig, Setup: event.Setup{Cwd: standing.Home}}) // the shell had wandered there
+	}
+	setup := r.standing().Setup
+	if setup.Cwd == "" { // the log's first line is lost
+		return &ending{event.Failed, event.CodeRefused, "The session's log names no directory; give one with agent-run -C DIR."}
+	}
+	if err := checkSetup(setup); err != nil {
+		return &ending{event.Failed, event.CodeRefused, sentence("this session cannot go on here: " + err.Error())}
+	}
+	r.catalog, r.prompted = toolhost.Discover(ctx, r.config, setup.Cwd), false
+	return nil
+}
+
+func (r *Runner) maxSteps() int { return cmp.Or(r.standing().MaxSteps, r.config.Int(config.MaxSteps)) }
+
+// endpoint returns the session's model. A session that has none yet takes the one in the settings, and keeps it.
+func (r *Runner) endpoint() (model.Endpoint, error) {
+	logged := r.standing().Setup
+	setup := withProvider(event.Setup{
+		BaseURL: cmp.Or(logged.BaseURL, r.config.Get(config.BaseURL)),
+		Model:   cmp.Or(logged.Model, r.config.Get(config.Model)),
+	})
+	if setup.BaseURL == "" || setup.Model == "" {
+		return model.Endpoint{}, noModel(setup)
+	}
+	if setup.BaseURL != logged.BaseURL || setup.Model != logged.Model {
+		r.record(event.Event{Type: event.SessionConfig, Setup: setup})
+	}
+	return Endpoint(r.config, setup.BaseURL, setup.Model), nil
+}
+
+// Endpoint returns a model on a server, with that server's key and no other.
+func Endpoint(cfg *config.Config, baseURL, name string) model.Endpoint {
+	key, _ := cfg.Key(baseURL)
+	return model.Endpoint{BaseURL: config.Server(baseURL), Model: name, Key: key, Idle: cfg.Duration(config.ModelIdle)}
+}
+
+func noModel(setup event.Setup) error {
+	missing := "No model is configured. Set AGENT_BASE_URL and AGENT_MODEL"
+	if setup.BaseURL != "" {
+		missing = "No model is chosen for " + setup.BaseURL + ". Set AGENT_MODEL"
+	} else if setup.Model != "" {
+		missing = "No server is configured for the model " + setup.Model + ". Set AGENT_BASE_URL"
+	}
+	return &ending{event.Failed, event.CodeNoModel, missing +
+		", or use agent-config or the viewer's model settings. A message that starts with ! runs as a command, and needs no model."}
+}

@@ -1,0 +1,167 @@
+package config
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentd/lib/plain"
+	"agentd/lib/secret"
+	"agentd/lib/store"
+)
+
+const (
+	secretsFile = "secrets.json"
+	keyVariable = "AGENT_API_KEY"
+)
+
+// secrets is the content of secrets.json.
+type secrets struct {
+	// Keys maps a server's address to its key, so that no other server can be sent it.
+	Keys        map[string]string `json:"keys,omitempty"`
+	ViewerToken string            `json:"viewer_token,omitzero"`
+	Unknown     jsontext.Value    `json:",embed"`
+}
+
+func readSecrets(dir store.Dir) (secrets, error) {
+	s := secrets{Keys: map[string]string{}}
+	data, err := os.ReadFile(dir.Join(secretsFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, nil
+	} else if err != nil {
+		return s, err
+	}
+	if json.Unmarshal([]byte(plain.Decode(data)), &s) != nil || s.Keys == nil {
+		return s, fmt.Errorf("%s is damaged; repair it, or remove it and save your keys again", dir.Join(secretsFile))
+	}
+	return s, nil
+}
+
+func changeSecrets(dir store.Dir, change func(*secrets)) error {
+	if err := dir.Prepare(); err != nil {
+		return err
+	}
+	return store.WithLock(string(dir), func() error {
+		s, err := readSecrets(dir)
+		if err != nil {
+			return err
+		}
+		change(&s)
+		data, err := json.Marshal(s, json.Deterministic(true), jsontext.WithIndent("  "))
+		if err != nil {
+			return err
+		}
+		return store.WriteFile(dir.Join(secretsFile), append(data, '\n'), nil)
+	})
+}
+
+// Server returns a server's address in the one form that is compared and logged.
+func Server(baseURL string) string {
+	return strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(baseURL), "/"), "/chat/completions")
+}
+
+// CheckKey reports why key cannot be sent in a header.
+func CheckKey(key string) error {
+	if strings.ContainsFunc(key, func(c rune) bool { return c <= ' ' || c > '~' }) {
+		return errors.New("the key holds a space, a line break or a character outside ASCII; paste only the key")
+	}
+	return nil
+}
+
+// SaveKey stores the key of a server. An empty key removes it.
+func SaveKey(dir store.Dir, baseURL, key string) error {
+	if err := CheckKey(key); err != nil {
+		return err
+	}
+	return changeSecrets(dir, func(s *secrets) {
+		if s.Keys[Server(baseURL)] = key; key == "" {
+			delete(s.Keys, Server(baseURL))
+		}
+	})
+}
+
+// ViewerToken returns the viewer's token, made on first use, or now if renew is set.
+func ViewerToken(dir store.Dir, renew bool) (string, error) {
+	s, err := readSecrets(dir)
+	if err != nil || (s.ViewerToken != "" && !renew) {
+		return s.ViewerToken, err
+	}
+	var token string
+	err = changeSecrets(dir, func(s *secrets) {
+		if renew || s.ViewerToken == "" {
+			s.ViewerToken = rand.Text()
+		}
+		token = s.ViewerToken
+	})
+	return token, err
+}
+
+// ViewerURL returns the address that signs a browser in to a viewer listening at address.
+func ViewerURL(address, token string) string {
+	host, port, _ := net.SplitHostPort(address) // the setting has been checked
+	if ip := net.ParseIP(host); host == "" || ip.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, port) + "/?token=" + token
+}
+
+// Key returns the key that belongs to a server, if any. A saved key beats the environment.
+func (c *Config) Key(baseURL string) (string, Origin) {
+	if key := c.secrets.Keys[Server(baseURL)]; key != "" {
+		return key, FromSaved
+	}
+	for i, layer := range c.layers {
+		if key := strings.TrimSpace(layer.values[keyVariable]); key != "" && c.serverOfKey(i) == Server(baseURL) {
+			return key, layer.origin
+		}
+	}
+	return "", FromDefault
+}
+
+// serverOfKey returns the server that a layer's key belongs to: the one named beside it or in a
+// weaker layer. Only a key with no server of its own goes to one named by a stronger layer.
+func (c *Config) serverOfKey(index int) string {
+	for _, layer := range c.layers[index:] {
+		if baseURL := Server(layer.values[BaseURL.Variable()]); baseURL != "" {
+			return baseURL
+		}
+	}
+	return Server(c.Get(BaseURL))
+}
+
+// Redactor returns a redactor for every secret that is known.
+func (c *Config) Redactor() *secret.Redactor {
+	names := map[string]string{c.secrets.ViewerToken: "VIEWER_TOKEN"}
+	for _, key := range c.secrets.Keys {
+		if !secret.IsStandIn(key) {
+			names[key] = keyVariable
+		}
+	}
+	for _, layer := range c.layers {
+		for name, value := range layer.values {
+			if value = strings.TrimSpace(value); secret.IsSecretVariable(name, value) {
+				names[value] = min(cmp.Or(names[value], name), name)
+			}
+		}
+	}
+	return secret.NewRedactor(names)
+}
+
+// ChildEnvironment returns the environment for a tool: this process's, without keys.
+func (c *Config) ChildEnvironment() []string {
+	keys := slices.Collect(maps.Values(c.secrets.Keys))
+	for _, layer := range c.layers {
+		keys = append(keys, strings.TrimSpace(layer.values[keyVariable]))
+	}
+	return secret.ChildEnvironment(os.Environ(), append(keys, c.secrets.ViewerToken))
+}

@@ -1,0 +1,27 @@
+package event
+
+import "cmp"
+
+// Setup is what a session runs with. A runner that cannot honour it refuses the session.
+type Setup struct {
+	Cwd      string `json:"cwd,omitzero"`
+	Approval string `json:"approval,omitzero"`
+	Sandbox  string `json:"sandbox,omitzero"`
+	Provider string `json:"provider,omitzero"`
+	BaseURL  string `json:"base_url,omitzero"`
+	Model    string `json:"model,omitzero"`
+	MaxSteps int    `json:"max_steps,omitzero"`
+}
+
+// With returns s with every field that change sets.
+func (s Setup) With(change Setup) Setup {
+	return Setup{
+		Cwd:      cmp.Or(change.Cwd, s.Cwd),
+		Approval: cmp.Or(change.Approval, s.Approval),
+		Sandbox:  cmp.Or(change.Sandbox, s.Sandbox),
+		Provider: cmp.Or(change.Provider, s.Provider),
+		BaseURL:  cmp.Or(change.BaseURL, s.BaseURL),
+		Model:    cmp.Or(change.Model, s.Model),
+		MaxSteps: cmp.Or(change.MaxSteps, s.MaxSteps),
+	}
+}

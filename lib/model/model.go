@@ -1,0 +1,71 @@
+// Package model talks to a server that speaks OpenAI's Chat Completions.
+package model
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentd/lib/event"
+)
+
+// Provider names this wire in a session's log.
+const Provider = "compatible"
+
+// Endpoint is a model on a server.
+type Endpoint struct {
+	BaseURL string
+	Model   string
+	Key     string
+	// Idle is how long the model may say nothing. Keep-alive comments do not count as saying something.
+	Idle time.Duration
+}
+
+// Role says who a message is from.
+type Role string
+
+// The roles of messages.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+	Tool      Role = "tool"
+)
+
+// Message is one entry of a conversation. It must not change once it has been sent.
+type Message struct {
+	Role Role
+	Text string
+	// Images name blobs. Only a user message can have them.
+	Images []string
+	// Calls are an assistant's, each with the ID to send, and CallID is the one that a tool answers.
+	Calls  []event.Call
+	CallID string
+	// Blocks holds fields that the server wants back as it sent them.
+	Blocks jsontext.Value
+
+	// encoded is kept so that a step costs the same at the end of a long session as at the start.
+	encoded []byte
+}
+
+// Request is all that a model is told.
+type Request struct {
+	System   string
+	Tools    []event.ToolSchema
+	Messages []*Message
+	// Image reads a blob. Without it, pictures are replaced by a note.
+	Image func(blob string) ([]byte, error)
+}
+
+// Reply is a model's whole answer.
+type Reply struct {
+	Text      string
+	Reasoning string
+	Calls     []event.Call
+	Usage     *event.Usage
+	Blocks    jsontext.Value
+	// CutOff says that the reply reached the model's output limit.
+	CutOff bool
+}
+
+// Listener hears a reply as it forms.
+type Listener struct{ Text, Reasoning func(string) }

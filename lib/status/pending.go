@@ -1,0 +1,27 @@
+package status
+
+import (
+	"slices"
+
+	"agentd/lib/event"
+	"agentd/lib/store"
+)
+
+// Pending returns the requests in a session's inbox that its log has not carried out.
+func Pending(session store.Session, standing *Status) ([]store.Request, error) {
+	requests, err := session.Mailbox().Read()
+	if err != nil || len(requests) == 0 {
+		return nil, err
+	}
+	// Nearly always the counts agree, and the log need not be read.
+	isLast := func(r store.Request) bool { return r.ID == standing.LastRequest }
+	if len(requests) == standing.Requests && slices.ContainsFunc(requests, isLast) {
+		return nil, nil
+	}
+	done := map[string]bool{}
+	err = session.Reader(0).Read(func(e *event.Event) error {
+		done[e.Request] = true
+		return nil
+	})
+	return slices.DeleteFunc(requests, func(r store.Request) bool { return done[r.ID] }), err
+}

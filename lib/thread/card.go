@@ -1,0 +1,115 @@
+package thread
+
+import (
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentd/lib/event"
+	"agentd/lib/term"
+)
+
+// Kind is what a card shows.
+type Kind string
+
+// The kinds of card. Commands and edits get their own, and any other call is a Step.
+const (
+	User      Kind = "user"
+	Assistant Kind = "assistant"
+	Terminal  Kind = "terminal"
+	Edit      Kind = "edit"
+	Step      Kind = "step"
+	Note      Kind = "note"
+	// End is a turn that did not simply finish.
+	End Kind = "end"
+)
+
+// State is how a card stands.
+type State string
+
+// The states of a card.
+const (
+	Running State = "running"
+	// Asking waits for approval, and Prompting for somebody to type.
+	Asking    State = "asking"
+	Prompting State = "prompting"
+	// Background has given its result, and runs on as a job.
+	Background  State = "background"
+	Done        State = "done"
+	Failed      State = "failed"
+	Declined    State = "declined"
+	Stopped     State = "stopped"
+	Interrupted State = "interrupted"
+	Paused      State = "paused"
+	// Abandoned is a reply that broke off, and that the model will not remember.
+	Abandoned State = "abandoned"
+)
+
+// Card is one item of a thread. Its text is as the log has it, and is not yet safe to draw.
+type Card struct {
+	// ID is the seq of the event that began the card, and Changed that of the last to touch it.
+	ID, Changed int64
+	// Offset is where in the log the card begins.
+	Offset int64
+	Kind   Kind
+	State  State
+	Code   event.Code
+	Began  time.Time
+	// Took leaves out any wait for approval.
+	Took time.Duration
+
+	// Text is a message, a note, or what the model read from a call.
+	Text      string
+	Context   string
+	Reasoning string
+
+	Call string
+	Tool string
+	// Subject is a call's command, path or other main argument.
+	Subject string
+	// Args is dropped once a command or a diff shows the same.
+	Args     jsontext.Value
+	Cwd      string
+	Approval *Approval
+	Output   term.Capture
+	// Skipped counts the bytes of output that the log left out.
+	Skipped int64
+	Exit    *int
+	Changes []Change
+	Images  []string
+
+	wasJob            bool
+	streamed, thought strings.Builder
+}
+
+// Approval is a question to a person, and its answer once there is one.
+type Approval struct {
+	Why string
+	// Arguments shows what is being approved, for a call that is not a command.
+	Arguments string
+	Rules     []string
+	Answer    event.Answer
+	Actor     string
+}
+
+// Busy reports whether the turn is waiting on the card.
+func (c *Card) Busy() bool { return c.State == Running || c.State == Asking }
+
+// Live reports whether a command is running, and so can be typed into.
+func (c *Card) Live() bool {
+	return c.Kind == Terminal && (c.State == Running || c.State == Prompting || c.State == Background)
+}
+
+// ShowsText reports whether a call's result says anything that its output, diff and status do not.
+func (c *Card) ShowsText() bool {
+	switch {
+	case c.Text == "" || c.State == Declined:
+		return false
+	case c.Kind == Step:
+		return true
+	case c.Kind == Terminal && c.Tool != "bash":
+		return true
+	}
+	return (c.State == Interrupted || c.State == Failed) && c.Exit == nil && !c.wasJob
+}

@@ -1,0 +1,212 @@
+// Package thread is the one fold from events to cards. The viewer, the terminal and the exports only draw them.
+package thread
+
+import (
+	"cmp"
+	"strings"
+
+	"agentd/lib/event"
+	"agentd/lib/status"
+)
+
+// Thread is a session as a person sees it.
+type Thread struct {
+	Cards  []*Card
+	Status status.Status
+
+	// calls holds the cards that may still change, and reply the message being streamed.
+	calls map[string]*Card
+	reply *Card
+}
+
+// Apply folds in the next event, which is at offset in the log, and returns the card that it touched, if one.
+func (t *Thread) Apply(e *event.Event, offset int64) *Card {
+	if e.Seq <= t.Status.Seq { // written by hand, or by a second writer; ids must stay unique
+		renumbered := *e
+		renumbered.Seq = t.Status.Seq + 1
+		e = &renumbered
+	}
+	defer t.Status.Apply(e)
+	add := func(kind Kind, state State) *Card {
+		card := &Card{ID: e.Seq, Offset: offset, Kind: kind, State: state, Code: e.Code, Began: e.Time.Time, Text: e.Text}
+		t.Cards = append(t.Cards, card)
+		return card
+	}
+	card := t.calls[e.Call]
+	switch e.Type {
+	case event.UserMessage:
+		card = add(User, Done)
+		card.Context = e.Context
+	case event.AssistantDelta, event.AssistantReasoning, event.AssistantMessage, event.AssistantAbandoned:
+		if t.reply == nil && strings.TrimSpace(e.Text+e.Reasoning) != "" {
+			t.reply = add(Assistant, Running)
+		}
+		card = t.applyReply(e)
+	case event.ToolCall:
+		card = add(kindOf(e.Tool), Running)
+		t.openCall(card, e)
+	case event.Notice:
+		card = add(Note, Done)
+	case event.SessionConfig:
+		if text := t.describeChange(e.Setup); text != "" {
+			card = add(Note, Done)
+			card.Text = text
+		}
+	case event.TurnEnd:
+		t.closeTurn(e)
+		if e.Reason != event.Done && e.Code != event.CodeCommandFailed {
+			card = add(End, cmp.Or(endStates[e.Reason], Failed))
+			card.Text = cmp.Or(e.Text, "The turn was "+string(card.State)+".")
+		}
+	default:
+		if card != nil {
+			t.applyToCall(card, e)
+		}
+	}
+	if card != nil {
+		card.Changed = e.Seq
+	}
+	return card
+}
+
+var endStates = map[event.Reason]State{event.Stopped: Stopped, event.Limit: Paused, event.Interrupted: Interrupted}
+
+func kindOf(tool string) Kind {
+	if tool == "bash" {
+		return Terminal
+	}
+	return Step
+}
+
+func (t *Thread) applyReply(e *event.Event) *Card {
+	card := t.reply
+	switch {
+	case card == nil:
+	case e.Type == event.AssistantDelta:
+		card.streamed.WriteString(e.Text)
+		card.Text = card.streamed.String()
+	case e.Type == event.AssistantReasoning:
+		card.thought.WriteString(e.Text)
+		card.Text, card.Reasoning = card.streamed.String(), card.thought.String()
+	default:
+		card.streamed.Reset()
+		card.thought.Reset()
+		card.Text, card.Reasoning, card.State, t.reply = e.Text, e.Reasoning, Done, nil
+		if e.Type == event.AssistantAbandoned {
+			card.State = Abandoned
+		}
+	}
+	return card
+}
+
+func (t *Thread) openCall(card *Card, e *event.Event) {
+	if t.calls == nil {
+		t.calls = map[string]*Card{}
+	}
+	t.calls[e.Call] = card
+	card.Call, card.Tool, card.Args = e.Call, e.Tool, e.Args
+	card.Subject = subjectOf(e, t.Status.Home, t.Status.Cwd)
+	if t.Status.Cwd != t.Status.Home {
+		card.Cwd = within(t.Status.Home, t.Status.Cwd)
+	}
+}
+
+func (t *Thread) applyToCall(card *Card, e *event.Event) {
+	switch e.Type {
+	case event.ApprovalRequest:
+		card.State, card.Approval = Asking, &Approval{Why: e.Text, Rules: e.Rules}
+		if card.Tool != "bash" && card.Tool != "delete_file" {
+			card.Approval.Arguments = Arguments(card.Args)
+		}
+	case event.ApprovalAnswer:
+		if card.Approval != nil {
+			card.Approval.Answer, card.Approval.Actor = e.Answer, e.Actor
+		}
+		card.State, card.Began = Running, e.Time.Time
+	case event.TermOutput:
+		card.Kind = Terminal
+		card.Output.Write(e.Text)
+	case event.UserInput:
+		if card.State == Prompting {
+			card.State = Background
+		}
+	case event.TermGap:
+		card.Skipped += e.Bytes
+		card.Output.Skip(e.Bytes)
+	case event.FileEdit:
+		card.Kind, card.Changes = Edit, append(card.Changes, changeOf(e, t.Status.Home))
+	case event.ScreenFrame:
+		card.Images = []string{e.Blob}
+	case event.ToolResult:
+		if card.Text = e.Text; e.Blob != "" {
+			card.Images = []string{e.Blob}
+		}
+		t.closeCall(card, e)
+	case event.JobEnd:
+		t.closeCall(card, e)
+	}
+}
+
+var stateOfCode = map[event.Code]State{event.CodeDeclined: Declined, event.CodeCancelled: Stopped, event.CodeInterrupted: Interrupted}
+
+func (t *Thread) closeCall(card *Card, e *event.Event) {
+	if card.State != Asking {
+		card.Took = e.Time.Sub(card.Began)
+	}
+	card.Code, card.Exit = e.Code, cmp.Or(event.Field[*int](e.Data, "exit"), card.Exit)
+	switch {
+	case e.Running && event.Field[bool](e.Data, "waiting"):
+		card.State = Prompting
+	case e.Running:
+		card.State = Background
+	case e.Succeeded():
+		card.State = Done
+	default:
+		card.State = cmp.Or(stateOfCode[e.Code], Failed)
+	}
+	if card.wasJob = card.wasJob || e.Running; !e.Running {
+		delete(t.calls, e.Call)
+	}
+	if card.Kind == Edit || card.Tool == "bash" {
+		card.Args = nil
+	}
+}
+
+// OpenCall returns the card of a call that has not ended, or nil.
+func (t *Thread) OpenCall(call string) *Card { return t.calls[call] }
+
+// Orphan marks all that is still running as interrupted, for a log that a dead runner left unsettled.
+func (t *Thread) Orphan() {
+	t.closeTurn(&event.Event{Seq: t.Status.Seq})
+	for _, card := range t.calls {
+		card.State = Interrupted
+	}
+}
+
+// closeTurn settles what a damaged log, or a crash in the middle of a reply, leaves open.
+func (t *Thread) closeTurn(e *event.Event) {
+	if t.reply != nil {
+		t.reply.State, t.reply.Changed, t.reply = Abandoned, e.Seq, nil
+	}
+	for call, card := range t.calls {
+		if card.Busy() {
+			card.State, card.Changed = Interrupted, e.Seq
+			delete(t.calls, call)
+		}
+	}
+}
+
+// describeChange says what a person changed. A session taking its first model is no news.
+func (t *Thread) describeChange(change event.Setup) string {
+	var parts []string
+	if now := t.Status.With(change); t.Status.Model != "" && (now.Model != t.Status.Model || now.BaseURL != t.Status.BaseURL) {
+		parts = append(parts, "The model is now "+now.Model+" at "+now.BaseURL+".")
+	}
+	if change.Approval != "" && change.Approval != t.Status.Approval {
+		parts = append(parts, "Approval is now "+change.Approval+".")
+	}
+	if change.Cwd != "" && change.Cwd != t.Status.Cwd {
+		parts = append(parts, "The directory is now "+change.Cwd+".")
+	}
+	return strings.Join(parts, " ")
+}

@@ -1,0 +1,219 @@
+// Package toolhost is the runner's end of the tool protocol: it finds tools and runs them.
+package toolhost
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"agentd/lib/config"
+	"agentd/lib/event"
+	"agentd/lib/internal/proc"
+	"agentd/lib/store"
+	"agentd/lib/tool"
+)
+
+const (
+	describeLimit  = 5 * time.Second
+	maxDescription = 1 << 20
+)
+
+// expected groups are reported as unusable when they are missing, rather than left out.
+var expected = []string{"sh", "fs"}
+
+// State says whether a group can be used.
+type State string
+
+// The states of a group.
+const (
+	Usable   State = "usable"
+	Off      State = "off"
+	Unusable State = "unusable"
+)
+
+// Group is one executable's tools, and the truth about them.
+type Group struct {
+	Name  string `json:"group"`
+	Path  string `json:"path"`
+	State State  `json:"state"`
+	// Reason says why the group is not usable, or which of its tools were left out.
+	Reason     string      `json:"reason,omitzero"`
+	Summary    string      `json:"summary,omitzero"`
+	Persistent bool        `json:"persistent"`
+	Tools      []tool.Spec `json:"tools"`
+}
+
+// Standing returns the group's state in a few words.
+func (g *Group) Standing() string {
+	standing := map[State]string{Usable: "usable", Off: "turned off by the user", Unusable: "unusable"}[g.State]
+	if g.Reason != "" {
+		return standing + ": " + g.Reason
+	}
+	return standing
+}
+
+// Catalog is every group that was found.
+type Catalog []*Group
+
+// Find returns the usable tool with this name.
+func (c Catalog) Find(name string) (*Group, *tool.Spec) {
+	for _, group := range c {
+		for i := range group.Tools {
+			if group.Tools[i].Name == name {
+				return group, &group.Tools[i]
+			}
+		}
+	}
+	return nil, nil
+}
+
+// Schemas returns what the model is told about the usable tools.
+func (c Catalog) Schemas() []event.ToolSchema {
+	var schemas []event.ToolSchema
+	for _, group := range c {
+		for _, spec := range group.Tools {
+			schemas = append(schemas, spec.ToolSchema)
+		}
+	}
+	return schemas
+}
+
+// Discover asks every tool that may run to describe itself.
+func Discover(ctx context.Context, cfg *config.Config, cwd string) Catalog {
+	found := executables(cfg.Dir)
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(name string) bool { return slices.Contains(expected, name) })
+	environment := Environment(cfg, cwd)
+	var catalog Catalog
+	var describing sync.WaitGroup
+	for _, name := range slices.Concat(expected, others) {
+		group := &Group{Name: name, Path: found[name], State: Unusable}
+		catalog = append(catalog, group)
+		switch trusted := cfg.TrustedSum(name); {
+		case cfg.Get(config.GroupState(name)) == "off":
+			group.State = Off
+		case group.Path == "":
+			group.Reason = tool.Prefix + name + " is not installed beside this program or on PATH"
+		case trusted != "" && !bundled(group.Path) && trusted != contentSum(group.Path):
+			group.Reason = fmt.Sprintf("the agent may have written %s; a person must read it, then run: agent-config trust %s", group.Path, name)
+		default:
+			describing.Go(func() { group.describe(ctx, cwd, environment) })
+		}
+	}
+	describing.Wait()
+	catalog.dropRepeats()
+	return catalog
+}
+
+// Environment returns what a tool is started with.
+func Environment(cfg *config.Config, cwd string) []string {
+	return append(cfg.ChildEnvironment(), tool.StateVariable+"="+string(cfg.Dir), "PWD="+cwd)
+}
+
+var ownFolder = sync.OnceValue(func() string {
+	self, _ := os.Executable() // without it, PATH is still searched
+	return filepath.Dir(self)
+})
+
+// bundled reports whether path is one of the tools that came with this program.
+func bundled(path string) bool {
+	return filepath.Dir(path) == ownFolder() && slices.Contains(expected, strings.TrimPrefix(filepath.Base(path), tool.Prefix))
+}
+
+// executables maps each group's name to the first executable that has it.
+func executables(state store.Dir) map[string]string {
+	found := map[string]string{}
+	for _, folder := range append([]string{ownFolder(), state.Join("tools")}, filepath.SplitList(os.Getenv("PATH"))...) {
+		// A relative entry would let a cloned repository supply a tool.
+		listing, err := os.Open(folder)
+		if err != nil || !filepath.IsAbs(folder) {
+			listing.Close()
+			continue
+		}
+		names, _ := listing.Readdirnames(0) // what was read still counts
+		listing.Close()
+		for _, name := range names {
+			group, isTool := strings.CutPrefix(name, tool.Prefix)
+			if !isTool || found[group] != "" || !config.ValidGroup(group) {
+				continue
+			}
+			if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
+				found[group] = path
+			}
+		}
+	}
+	return found
+}
+
+func (g *Group) describe(ctx context.Context, cwd string, environment []string) {
+	description := tool.Description{Ready: true}
+	output, err := runDescribe(ctx, g.Path, cwd, environment)
+	if err == nil && json.Unmarshal(store.TrimLine(output), &description, event.Lenient) != nil {
+		err = errors.New("did not print a JSON description; see agent-tool(5)")
+	}
+	if err != nil {
+		g.Reason = fmt.Sprintf("%s --describe %v", filepath.Base(g.Path), err)
+		return
+	}
+	if !description.Ready {
+		g.Reason = cmp.Or(description.Reason, "it says that it is not ready")
+		return
+	}
+	g.State, g.Summary, g.Persistent = Usable, description.Summary, description.Persistent
+	for _, spec := range description.Tools {
+		if err := spec.Prepare(); err != nil {
+			g.leftOut(err.Error())
+		} else {
+			g.Tools = append(g.Tools, spec)
+		}
+	}
+}
+
+func (g *Group) leftOut(why string) {
+	g.Reason = strings.TrimPrefix(g.Reason+"; a tool is left out, because "+why, "; ")
+}
+
+func runDescribe(ctx context.Context, path, cwd string, environment []string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, describeLimit)
+	defer cancel()
+	stdout, stderr := &lastBytes{size: maxDescription}, &lastBytes{size: maxComplaint}
+	family := proc.NewFamily()
+	cmd := &exec.Cmd{Path: path, Args: []string{path, "--describe"}, Dir: cwd, Env: slices.Clone(environment), Stdout: stdout, Stderr: stderr, WaitDelay: time.Second}
+	if err := family.Start(cmd); err != nil {
+		return nil, fmt.Errorf("did not start: %w", startError(err))
+	}
+	defer context.AfterFunc(ctx, family.Kill)()
+	if status := family.Wait(cmd); ctx.Err() != nil {
+		return nil, fmt.Errorf("took over %s", describeLimit)
+	} else if status != 0 {
+		return nil, fmt.Errorf("exited with status %d%s", status, stderr.complaint())
+	}
+	return stdout.data, nil
+}
+
+func (c Catalog) dropRepeats() {
+	owners := map[string]string{}
+	for _, group := range c {
+		group.Tools = slices.DeleteFunc(group.Tools, func(spec tool.Spec) bool {
+			if owner := owners[spec.Name]; owner != "" {
+				group.leftOut(owner + " already has one named " + spec.Name)
+				return true
+			}
+			owners[spec.Name] = group.Name
+			return false
+		})
+		if group.State == Usable && len(group.Tools) == 0 {
+			group.State, group.Reason = Unusable, cmp.Or(group.Reason, "it describes no tools")
+		}
+	}
+}

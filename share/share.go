@@ -1,0 +1,14 @@
+// Package share holds the files that are built into the commands.
+package share
+
+import "embed"
+
+// SystemPrompt is the start of what every model is told.
+//
+//go:embed prompts/system.md
+var SystemPrompt string
+
+// Web holds the viewer's templates, scripts and styles.
+//
+//go:embed web/templates web/static
+var Web embed.FS
