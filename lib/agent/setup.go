@@ -60,7 +60,7 @@ var ErrNewerFormat = errors.New("the session was written by a newer version; upg
 // checkSetup reports the part of a setup that this runner cannot honour.
 func checkSetup(setup event.Setup) error {
 	if _, err := config.Folder("/", setup.Cwd); err != nil && setup.Cwd != "" {
-		return fmt.Errorf("%w; choose another, as with agent-run -C DIR", err)
+		return fmt.Errorf("%w; create it, or choose another", err)
 	}
 	if cmp.Or(setup.Sandbox, noSandbox) != noSandbox {
 		return fmt.Errorf("the session needs the sandbox %q, which this version does not have", setup.Sandbox)

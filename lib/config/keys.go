@@ -106,6 +106,14 @@ func ViewerToken(dir store.Dir, renew bool) (string, error) {
 	return token, err
 }
 
+// ListenAddress makes a bare port mean loopback, so that listening more widely must be spelled out.
+func ListenAddress(address string) string {
+	if strings.HasPrefix(address, ":") {
+		return "127.0.0.1" + address
+	}
+	return address
+}
+
 // ViewerURL returns the address that signs a browser in to a viewer listening at address.
 func ViewerURL(address, token string) string {
 	host, port, _ := net.SplitHostPort(address) // the setting has been checked

@@ -76,8 +76,10 @@ type Card struct {
 	// Skipped counts the bytes of output that the log left out.
 	Skipped int64
 	Exit    *int
-	Changes []Change
-	Images  []string
+	// AsksSecret says that the command is waiting for input that it will not echo.
+	AsksSecret bool
+	Changes    []Change
+	Images     []string
 
 	wasJob            bool
 	streamed, thought strings.Builder

@@ -154,6 +154,7 @@ func (t *Thread) closeCall(card *Card, e *event.Event) {
 		card.Took = e.Time.Sub(card.Began)
 	}
 	card.Code, card.Exit = e.Code, cmp.Or(event.Field[*int](e.Data, "exit"), card.Exit)
+	card.AsksSecret = event.Field[bool](e.Data, "secret")
 	switch {
 	case e.Running && event.Field[bool](e.Data, "waiting"):
 		card.State = Prompting

@@ -18,7 +18,9 @@ type resultData struct {
 	Exit    *int   `json:"exit,omitzero"`
 	Job     string `json:"job,omitzero"`
 	Waiting bool   `json:"waiting,omitzero"`
-	Bytes   int64  `json:"bytes,omitzero"`
+	// Secret says that what it waits for will not be echoed.
+	Secret bool  `json:"secret,omitzero"`
+	Bytes  int64 `json:"bytes,omitzero"`
 }
 
 // report returns the output that the model has not read, and how the job stands.
@@ -32,6 +34,7 @@ func (j *job) report(wantsInput bool) (tool.Result, resultData) {
 	}
 	if !ended {
 		data.Job, data.Waiting = j.call.Call, wantsInput
+		data.Secret = wantsInput && j.shell.terminal.hidesLine()
 	}
 	var standing string
 	switch id := j.call.Call; {

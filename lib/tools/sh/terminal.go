@@ -41,17 +41,24 @@ func openTerminal() (_ *terminal, device *os.File, _ error) {
 	return &terminal{master: master, device: device.Name()}, device, nil
 }
 
-// readsKeys reports whether a program has turned line mode off, as editors and REPLs do.
-func (t *terminal) readsKeys() bool {
-	raw := false
+// modes returns the terminal's local flags. A closed one is taken to be ordinary.
+func (t *terminal) modes() uint64 {
+	flags := uint64(unix.ICANON | unix.ECHO)
 	if conn, err := t.master.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { // a closed terminal reads nothing
-			modes, err := unix.IoctlGetTermios(int(fd), getTermios)
-			raw = err == nil && modes.Lflag&unix.ICANON == 0
+		_ = conn.Control(func(fd uintptr) {
+			if modes, err := unix.IoctlGetTermios(int(fd), getTermios); err == nil {
+				flags = uint64(modes.Lflag)
+			}
 		})
 	}
-	return raw
+	return flags
 }
+
+// readsKeys reports whether a program has turned line mode off, as editors and REPLs do.
+func (t *terminal) readsKeys() bool { return t.modes()&unix.ICANON == 0 }
+
+// hidesLine reports whether a line is being read with echo off, as a password is.
+func (t *terminal) hidesLine() bool { return t.modes()&(unix.ICANON|unix.ECHO) == unix.ICANON }
 
 // hasReader reports whether a process is blocked reading the terminal. On Linux such a process holds
 // the terminal's read lock, which makes even an empty non-blocking read fail. This sees sudo too.

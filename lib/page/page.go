@@ -1,0 +1,66 @@
+// Package page draws cards and pages as HTML. It knows nothing of HTTP.
+package page
+
+import (
+	"fmt"
+	"html/template"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"agentd/lib/event"
+	"agentd/lib/paths"
+	"agentd/lib/plain"
+	"agentd/lib/thread"
+	"agentd/share"
+)
+
+var templates = template.Must(template.New("").Funcs(template.FuncMap{
+	"markdown":  markdown,
+	"screen":    screenOf,
+	"diff":      diffOf,
+	"inert":     plain.Inert,
+	"shorten":   func(size int, text string) string { return plain.Inert(plain.Shorten(text, size)) },
+	"arguments": thread.Arguments,
+	"comma":     humanize.Comma,
+	"size":      func(text string) string { return humanize.Bytes(uint64(len(text))) },
+	"folder":    func(path string) string { return plain.Inert(paths.Short("", path)) },
+	"ago":       ago,
+	"icon":      icon,
+	"isCommand": func(text string) bool { _, ok := event.Command(text); return ok },
+}).ParseFS(share.Web, "web/templates/*.html"))
+
+// Render draws one of the templates.
+func Render(name string, data any) (template.HTML, error) {
+	var out strings.Builder
+	err := templates.ExecuteTemplate(&out, name, data)
+	return template.HTML(out.String()), err
+}
+
+// Card draws a card. base is the address under which its session's blobs and output are found.
+func Card(card *thread.Card, base string) (template.HTML, error) {
+	return Render("card", struct {
+		*thread.Card
+		Base string
+	}{card, base})
+}
+
+// icon refers to a symbol in icons.html. Only templates call it, with names of their own.
+func icon(name string) template.HTML {
+	return template.HTML(`<svg class="icon" aria-hidden="true"><use href="#i-` + name + `"></use></svg>`)
+}
+
+func ago(at event.Time) string {
+	switch age := time.Since(at.Time); {
+	case at.IsZero():
+		return ""
+	case age < time.Minute:
+		return "now"
+	case age < time.Hour:
+		return fmt.Sprintf("%dm", int(age.Minutes()))
+	case age < 24*time.Hour:
+		return fmt.Sprintf("%dh", int(age.Hours()))
+	}
+	return at.Local().Format("Jan 2")
+}

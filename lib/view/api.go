@@ -1,0 +1,205 @@
+package view
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"agentd/lib/agent"
+	"agentd/lib/console"
+	"agentd/lib/event"
+	"agentd/lib/secret"
+	"agentd/lib/store"
+	"agentd/lib/thread"
+)
+
+const (
+	// maxBody leaves room for a message's JSON escapes.
+	maxBody  = 2 * store.MaxMessage
+	maxInput = 4000
+)
+
+func readBody(w http.ResponseWriter, r *http.Request, into any) error {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return &problem{http.StatusRequestEntityTooLarge, fmt.Sprintf("The request is over the limit of %d MiB.", maxBody>>20)}
+	}
+	if err != nil || json.Unmarshal(store.TrimLine(body), into, event.Lenient) != nil {
+		return badRequest(errors.New(`the body must be a JSON object, such as {"text":"hello"}`))
+	}
+	return nil
+}
+
+// readRequest takes a request for an inbox. Who sent it is not for the sender to say.
+func readRequest(w http.ResponseWriter, r *http.Request) (store.Request, error) {
+	request := store.Request{Type: store.AskMessage}
+	err := readBody(w, r, &request)
+	if request.Actor = "viewer"; r.Header.Get("Authorization") != "" {
+		request.Actor = "api"
+	}
+	return request, err
+}
+
+func (s *Server) listSessions(w http.ResponseWriter, _ *http.Request) error {
+	summaries, err := s.listing.index.List()
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, summaries)
+}
+
+func (s *Server) createSession(w http.ResponseWriter, r *http.Request) error {
+	request, err := readRequest(w, r)
+	if err != nil {
+		return err
+	}
+	message := store.Request{Type: store.AskMessage, Actor: request.Actor, Text: request.Text, Context: request.Context}
+	cfg, err := s.source.Load()
+	if err = errors.Join(err, message.Check()); err != nil {
+		return badRequest(err)
+	}
+	session, err := agent.Create(cfg, request.Setup)
+	if _, unwritable := errors.AsType[*store.WriteError](err); unwritable {
+		return err
+	} else if err != nil {
+		return badRequest(err)
+	}
+	if _, err := session.Post(message, cfg.Redactor()); err != nil {
+		return errors.Join(err, session.Remove())
+	}
+	w.Header().Set("Location", "/s/"+url.PathEscape(session.ID))
+	return writeJSON(w, http.StatusCreated, map[string]string{"id": session.ID})
+}
+
+func (s *Server) postRequest(w http.ResponseWriter, r *http.Request) error {
+	session, err := s.session(r)
+	if err != nil {
+		return err
+	}
+	request, err := readRequest(w, r)
+	if err == nil && request.Type == store.AskInput {
+		err = s.seal(session, &request)
+	}
+	if err != nil {
+		return err
+	}
+	if err := request.Check(); err != nil {
+		return badRequest(err)
+	}
+	cfg, err := s.source.Read()
+	if err != nil {
+		return err
+	}
+	id, err := session.Post(request, cfg.Redactor())
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusAccepted, map[string]string{"request": id})
+}
+
+// seal keeps what a person types, which may be a password, out of the inbox.
+func (s *Server) seal(session store.Session, request *store.Request) error {
+	if request.Text == "" || len(request.Text) > maxInput {
+		return badRequest(fmt.Errorf("typed input must be from 1 to %d bytes", maxInput))
+	}
+	return s.feeds.with(session, func(f *feed) (err error) {
+		if card := f.thread.OpenCall(request.Call); card == nil || !card.Live() || !f.attached {
+			return &problem{http.StatusConflict, "That command has ended."}
+		}
+		request.Sealed, err = secret.Seal(f.thread.Status.SealKey, request.Text)
+		request.Text = ""
+		return err
+	})
+}
+
+// events sends the log's lines, from after a seq. With follow it goes on as the log grows.
+func (s *Server) events(w http.ResponseWriter, r *http.Request) error {
+	session, err := s.session(r)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	out, reader, after := bufio.NewWriterSize(w, 64<<10), session.Reader(0), number(r, "after")
+	send := func(e *event.Event) (err error) {
+		if e.Seq > after {
+			_, _ = out.Write(reader.Line.Data) // a failure repeats at the next write
+			err = out.WriteByte('\n')
+		}
+		return err
+	}
+	flush := func() error { return errors.Join(out.Flush(), http.NewResponseController(w).Flush()) }
+	if r.URL.Query().Has("follow") {
+		_ = reader.Follow(r.Context(), send, flush) // it ends when the client or the session goes
+	} else if errors.Join(reader.Read(send), flush()) != nil {
+		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
+	}
+	return nil
+}
+
+// blob serves a picture as one, and anything else as text, so that no blob can be a page.
+func (s *Server) blob(w http.ResponseWriter, r *http.Request) error {
+	session, err := s.session(r)
+	if err != nil {
+		return err
+	}
+	data, err := session.Blob(r.PathValue("name"))
+	if err != nil {
+		return &problem{http.StatusNotFound, "There is no such blob."}
+	}
+	kind := http.DetectContentType(data)
+	if !strings.HasPrefix(kind, "image/") {
+		kind = "text/plain; charset=utf-8"
+	}
+	w.Header().Set("Content-Type", kind)
+	w.Header().Set("Cache-Control", "private, max-age=31536000, immutable")
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
+	return nil
+}
+
+func (s *Server) earlierCards(w http.ResponseWriter, r *http.Request) error {
+	session, err := s.session(r)
+	if err != nil {
+		return err
+	}
+	var earlier window
+	err = s.feeds.with(session, func(f *feed) (err error) {
+		earlier, err = f.before(number(r, "before"))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, earlier)
+}
+
+// output sends all of a command's output, of which its card shows only the ends.
+func (s *Server) output(w http.ResponseWriter, r *http.Request) error {
+	session, err := s.session(r)
+	if err != nil {
+		return err
+	}
+	id, _ := strconv.ParseInt(r.PathValue("card"), 10, 64) // nonsense finds no card
+	var place thread.Card
+	err = s.feeds.with(session, func(f *feed) error {
+		i := f.index(id)
+		if i == len(f.thread.Cards) || f.thread.Cards[i].ID != id || f.thread.Cards[i].Call == "" {
+			return &problem{http.StatusNotFound, "There is no such command."}
+		}
+		place.Offset, place.Call = f.thread.Cards[i].Offset, f.thread.Cards[i].Call
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	return console.WriteOutput(w, session, &place)
+}

@@ -1,0 +1,146 @@
+// Package view is the web viewer. It reads logs and writes inboxes, and runs nothing itself.
+package view
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"agentd/lib/config"
+	"agentd/lib/event"
+	"agentd/lib/page"
+	"agentd/lib/status"
+	"agentd/lib/store"
+	"agentd/share"
+)
+
+// Server serves one state directory.
+type Server struct {
+	source config.Source
+	// listenHost is the name that the server was told to listen on.
+	listenHost string
+	feeds      feeds
+	listing    listing
+}
+
+// New returns a server.
+func New(source config.Source, listen string) *Server {
+	host, _, _ := net.SplitHostPort(listen) // the setting has been checked
+	return &Server{source: source, listenHost: host, listing: listing{index: status.OpenIndex(source.Dir)}}
+}
+
+// route is a handler whose error becomes the response.
+type route func(http.ResponseWriter, *http.Request) error
+
+// routes lists every pattern that the server answers. All of them are behind the gate.
+func (s *Server) routes() map[string]route {
+	return map[string]route{
+		"GET /{$}":                                   s.home,
+		"GET /s/{id}":                                s.sessionPage,
+		"GET /static/{file}":                         static,
+		"GET /ws":                                    s.watch,
+		"GET /api/sessions":                          s.listSessions,
+		"POST /api/sessions":                         s.createSession,
+		"GET /api/sessions/{id}/events":              s.events,
+		"POST /api/sessions/{id}/inbox":              s.postRequest,
+		"GET /api/sessions/{id}/blobs/{name}":        s.blob,
+		"GET /api/sessions/{id}/cards":               s.earlierCards,
+		"GET /api/sessions/{id}/cards/{card}/output": s.output,
+		"POST /api/models":                           s.listModels,
+		"POST /api/model":                            s.saveModel,
+	}
+}
+
+// Handler returns the whole viewer.
+func (s *Server) Handler() http.Handler {
+	mux := http.NewServeMux()
+	for pattern, handle := range s.routes() {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			if err := handle(w, r); err != nil {
+				fail(w, r, err)
+			}
+		})
+	}
+	return s.gate(mux)
+}
+
+// Serve answers on listener until ctx ends.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{
+		Handler: s.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// problem is an error with its HTTP status.
+type problem struct {
+	status int
+	text   string
+}
+
+func (p *problem) Error() string { return p.text }
+
+func badRequest(err error) error { return &problem{http.StatusBadRequest, err.Error()} }
+
+var errNoSession = &problem{http.StatusNotFound, "There is no such session. It may have been removed."}
+
+// fail answers a browser's navigation with a page, and anything else with JSON.
+func fail(w http.ResponseWriter, r *http.Request, err error) {
+	p, ok := errors.AsType[*problem](err)
+	if errors.Is(err, store.ErrRemoved) {
+		p = errNoSession
+	} else if !ok {
+		p = &problem{http.StatusInternalServerError, err.Error()}
+	}
+	if r.Header.Get("Sec-Fetch-Mode") == "navigate" || strings.Contains(r.Header.Get("Accept"), "text/html") {
+		writeNotice(w, p)
+		return
+	}
+	_ = writeJSON(w, p.status, map[string]string{"error": p.text}) // the client has gone
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) error {
+	line, err := event.AppendLine(nil, value)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(line) // the client has gone
+	return nil
+}
+
+func static(w http.ResponseWriter, r *http.Request) error {
+	name := r.PathValue("file")
+	data, err := fs.ReadFile(share.Web, "web/static/"+name)
+	if name == "palette.css" {
+		data, err = page.Palette(), nil
+	}
+	if err != nil {
+		return &problem{http.StatusNotFound, "There is no such file."}
+	}
+	w.Header().Set("Cache-Control", "private, no-cache")
+	w.Header().Set("ETag", `"`+store.Sum(data)[:16]+`"`)
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(data))
+	return nil
+}
+
+// session returns the session that a request names, by its exact id.
+func (s *Server) session(r *http.Request) (store.Session, error) {
+	id := cmp.Or(r.PathValue("id"), r.URL.Query().Get("session"))
+	if session := s.source.Dir.Session(id); store.ValidID(id) && session.Exists() {
+		return session, nil
+	}
+	return store.Session{}, errNoSession
+}

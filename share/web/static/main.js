@@ -1,0 +1,83 @@
+import { ask, session } from "./api.js";
+import { send } from "./composer.js";
+import { find } from "./dom.js";
+import { connect } from "./live.js";
+import { choosePreset, connectModel, openModelForm } from "./model.js";
+import { follow, loadEarlier, startFollowing } from "./thread.js";
+
+/**
+ * What each data-action does, given the element that has it.
+ * @type {Record<string, (element: HTMLElement) => unknown>}
+ */
+const actions = {
+  send,
+  stop: () => ask({ type: "stop" }),
+  continue: () => ask({ type: "message", text: "continue" }),
+  answer: (button) => ask({ type: "approval", call: callOf(button), answer: button.getAttribute("value") ?? "" }),
+  interrupt: (button) => ask({ type: "input", call: callOf(button), text: "\x03" }),
+  async type(form) {
+    const field = find("input", HTMLInputElement, form);
+    const text = `${field.value}\n`;
+    field.value = "";
+    await ask({ type: "input", call: callOf(form), text });
+  },
+  async earlier() {
+    await loadEarlier();
+    connect(); // so that those cards are kept up to date too
+  },
+  latest: follow,
+  model: openModelForm,
+  preset: (button) => choosePreset(button.getAttribute("value") ?? ""),
+  connect: connectModel,
+  rail: () => document.body.classList.toggle("rail-open"),
+  theme() {
+    const { dataset } = document.documentElement;
+    const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    dataset.theme = dark ? "light" : "dark";
+    localStorage.setItem("theme", dataset.theme);
+  },
+};
+
+/** @param {Element} element */
+function callOf(element) {
+  return element.closest("[data-call]")?.getAttribute("data-call") ?? "";
+}
+
+/** Buttons whose action is under way, so that a double click acts once. */
+const busy = new WeakSet();
+
+/**
+ * Runs an element's action, and shows a failure beside it.
+ * @param {HTMLElement} element
+ */
+async function perform(element) {
+  if (busy.has(element)) return;
+  const problem = element.querySelector(".problem") ?? find("#problem", HTMLElement);
+  problem.toggleAttribute("hidden", true);
+  if (element instanceof HTMLButtonElement) busy.add(element);
+  try {
+    await actions[element.dataset.action ?? ""](element);
+  } catch (error) {
+    problem.textContent = error instanceof Error ? error.message : String(error);
+    problem.toggleAttribute("hidden", false);
+  } finally {
+    busy.delete(element);
+  }
+}
+
+document.addEventListener("click", (event) => {
+  const element = event.target instanceof Element && event.target.closest("[data-action]:not(form)");
+  if (element instanceof HTMLElement) perform(element);
+});
+document.addEventListener("submit", (event) => {
+  if (!(event.target instanceof HTMLElement) || !event.target.dataset.action) return;
+  event.preventDefault();
+  perform(event.target);
+});
+find("#composer", HTMLElement).addEventListener("keydown", (event) => {
+  const working = document.querySelector("#head:is([data-state=running], [data-state=waiting])");
+  if (event.key === "Escape" && !event.isComposing && working) perform(find("#stop", HTMLElement));
+});
+
+if (session) startFollowing();
+connect();
