@@ -32,7 +32,7 @@ func Head(text string, size int) string {
 
 // Tail returns at most size bytes from the end of text, without splitting a character.
 func Tail(text string, size int) string {
-	start := max(0, len(text)-size)
+	start := max(0, len(text)-max(size, 0))
 	for start < len(text) && !utf8.RuneStart(text[start]) {
 		start++
 	}
