@@ -31,7 +31,7 @@ func readSaved(dir store.Dir) (map[string]string, error) {
 	return saved, tail.Read(func(line store.Line) error {
 		var e entry
 		if json.Unmarshal(line.Data, &e, event.Lenient) != nil || e.Key == "" {
-			return nil //nolint:nilerr // a torn line must not hide the others
+			return nil // a torn line must not hide the others
 		}
 		var value string
 		if json.Unmarshal(e.Value, &value) != nil {

@@ -41,13 +41,16 @@ func Unlock(file *os.File) error {
 	return errors.Join(unix.Flock(int(file.Fd()), unix.LOCK_UN), file.Close())
 }
 
+// release is Unlock for a file that was not written, so that a failure loses nothing.
+func release(file *os.File) { _ = Unlock(file) }
+
 // Locked reports whether some process holds the lock on path.
 func Locked(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}
-	defer Unlock(file)
+	defer release(file)
 	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
 }
 
@@ -57,7 +60,7 @@ func WithLock(path string, work func() error) error {
 	if err != nil {
 		return err
 	}
-	defer Unlock(file)
+	defer release(file)
 	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX); err != nil {
 		return fmt.Errorf("lock %s: %w", path, err)
 	}

@@ -12,7 +12,7 @@ import (
 var ErrRemoved = errors.New("the session has been removed")
 
 // Enough may be returned by a visitor to end a read early and without error.
-var Enough = errors.New("enough") //nolint:staticcheck,revive // a signal, like fs.SkipAll
+var Enough = errors.New("enough") //nolint:staticcheck // a signal, like fs.SkipAll
 
 // Damage is a part of a log that is not an event.
 type Damage struct {

@@ -65,7 +65,7 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request) (err error) {
 	}
 	conn, err := upgrader.Upgrade(w, r, nil)
 	if err != nil {
-		return nil //nolint:nilerr // Upgrade has answered
+		return nil // Upgrade has answered
 	}
 	defer conn.Close()
 	ctx, gone := context.WithCancel(r.Context())

@@ -107,7 +107,8 @@ func (f *Family) Alive() bool {
 		}
 	}
 	// A process that forks and exits during one scan has a child in the next.
-	alive := len(f.members(f.since)) > 0 || len(f.members(f.since)) > 0
+	alive := len(f.members(f.since)) > 0
+	alive = alive || len(f.members(f.since)) > 0
 	f.claiming = false
 	return alive
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -98,7 +99,7 @@ func readRange(ctx context.Context, source io.Reader, first, count int) (string,
 	for number := 1; ctx.Err() == nil; number++ {
 		line, err := reader.ReadSlice('\n')
 		switch {
-		case len(line) == 0 && err != io.EOF:
+		case len(line) == 0 && !errors.Is(err, io.EOF):
 			return "", err
 		case len(line) == 0 && number == 1:
 			return "[empty file]", nil
@@ -108,12 +109,12 @@ func readRange(ctx context.Context, source io.Reader, first, count int) (string,
 			return text.String(), nil
 		case number-first >= count || (number > first && text.Len()+len(line) > readBytes):
 			return text.String() + fmt.Sprintf("[lines %d to %d; more with offset=%d]", first, number-1, number), nil
-		case number >= first && err == bufio.ErrBufferFull:
+		case number >= first && errors.Is(err, bufio.ErrBufferFull):
 			text.WriteString(plain.Head(string(line), readBytes-utf8.UTFMax) + "… [line cut; use cut -b in bash for the rest]\n")
 		case number >= first:
 			text.Write(bytes.Replace(line, []byte("\r\n"), []byte("\n"), 1))
 		}
-		for err == bufio.ErrBufferFull && ctx.Err() == nil {
+		for errors.Is(err, bufio.ErrBufferFull) && ctx.Err() == nil {
 			_, err = reader.ReadSlice('\n')
 		}
 	}

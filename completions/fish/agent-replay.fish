@@ -1,0 +1,10 @@
+# Made by agent-replay --completion fish.
+complete -c agent-replay -l format -r -d 'write FORMAT, which can only be text'
+complete -c agent-replay -l follow -s f -d 'go on as the session does, until Ctrl-C'
+complete -c agent-replay -l speed -r -d 'play at N times the original pace'
+complete -c agent-replay -l max-idle -r -d 'with --speed, shorten pauses to TIME'
+complete -c agent-replay -l state -r -d 'keep everything in DIR (default: ~/.local/state/agent)'
+complete -c agent-replay -l completion -x -a 'bash zsh fish' -d 'print the completion script for SHELL: bash, zsh or fish'
+complete -c agent-replay -l help -s h -d 'show help'
+complete -c agent-replay -l version -d 'print the version'
+complete -c agent-replay -a 'last (agent-log ls 2>/dev/null | cut -d'\'' '\'' -f1)'
