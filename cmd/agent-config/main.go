@@ -5,13 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"agentd/lib/command"
 	"agentd/lib/config"
@@ -36,7 +33,7 @@ Examples:
   agent-config allow 'git push'
   agent-config doctor`,
 		Flags: []cli.Flag{command.EnvFileFlag()},
-		Commands: []*cli.Command{
+		Commands: append([]*cli.Command{
 			{Name: "list", Aliases: []string{"ls"}, Usage: "show each setting, and where its value comes from", Flags: []cli.Flag{asJSON}, Action: with(0, 0, list)},
 			{Name: "get", ArgsUsage: "KEY", Usage: "print a setting's value", Action: with(1, 1, get)},
 			{Name: "set", ArgsUsage: "KEY VALUE", Usage: "save a setting", Action: with(2, 2, set)},
@@ -54,7 +51,7 @@ Examples:
 				command.Bool("renew", "make a new token first, which signs everyone out"),
 			}},
 			{Name: "doctor", Usage: "check the state directory, the tools, the model and the daemon", Flags: []cli.Flag{asJSON}, Action: checkUp},
-		},
+		}, secretCommands...),
 	})
 }
 
@@ -141,22 +138,11 @@ func key(c *cli.Context, cfg *config.Config) error {
 	if c.Bool("remove") {
 		return config.SaveKey(cfg.Dir, server, "")
 	}
-	var typed []byte
-	var err error
-	if term.IsTerminal(int(os.Stdin.Fd())) {
-		fmt.Fprintf(os.Stderr, "Key for %s: ", plain.Inert(server))
-		typed, err = term.ReadPassword(int(os.Stdin.Fd()))
-		fmt.Fprintln(os.Stderr)
-	} else {
-		typed, err = io.ReadAll(io.LimitReader(os.Stdin, 64<<10))
-	}
+	typed, err := readHidden("Key for " + server + ": ")
 	if err != nil {
 		return err
 	}
-	if key := strings.TrimSpace(plain.Decode(typed)); key != "" {
-		return config.SaveKey(cfg.Dir, server, key)
-	}
-	return errors.New("no key was given, and nothing was changed; --remove removes one")
+	return config.SaveKey(cfg.Dir, server, strings.TrimSpace(typed))
 }
 
 func rules(c *cli.Context, cfg *config.Config) error {

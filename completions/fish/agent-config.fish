@@ -23,3 +23,8 @@ complete -c agent-config -n __fish_use_subcommand -f -a url -d 'print the viewer
 complete -c agent-config -n '__fish_seen_subcommand_from url' -l renew -d 'make a new token first, which signs everyone out'
 complete -c agent-config -n __fish_use_subcommand -f -a doctor -d 'check the state directory, the tools, the model and the daemon'
 complete -c agent-config -n '__fish_seen_subcommand_from doctor' -l json -d 'print one JSON object a line'
+complete -c agent-config -n __fish_use_subcommand -f -a secret -d 'save a secret for tools, read from the terminal or stdin'
+complete -c agent-config -n '__fish_seen_subcommand_from secret' -l site -r -d 'let the browser type it on the site at URL; may be repeated'
+complete -c agent-config -n '__fish_seen_subcommand_from secret' -l remove -d 'remove the secret instead'
+complete -c agent-config -n __fish_use_subcommand -f -a secrets -d 'list the secrets'\'' names and sites'
+complete -c agent-config -n '__fish_seen_subcommand_from secrets' -l json -d 'print one JSON object a line'

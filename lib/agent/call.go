@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"strings"
 
+	"agentd/lib/config"
 	"agentd/lib/event"
 	"agentd/lib/history"
 	"agentd/lib/policy"
+	"agentd/lib/store"
 	"agentd/lib/tool"
 	"agentd/lib/toolhost"
 )
@@ -16,6 +18,7 @@ import (
 // call is the one path of every call: check the arguments, log, ask the policy, sync, run. The result
 // comes back through recordFromTool, which redacts and logs it. cutOff explains malformed arguments.
 func (r *Runner) call(ctx context.Context, call event.Call, cutOff bool) *event.Event {
+	r.awaitControl(ctx)
 	r.record(event.Event{Type: event.ToolCall, Call: call.Call, Tool: call.Tool, Args: call.Args})
 	refuse := func(code event.Code, text string) *event.Event {
 		result := failedResult(call.Call, code, text)
@@ -34,15 +37,25 @@ func (r *Runner) call(ctx context.Context, call event.Call, cutOff bool) *event.
 			return refuse(event.CodeInvalid, "[not run: "+err.Error()+"]")
 		}
 	}
+	if r.awaitControl(ctx); spec.Handoff && ctx.Err() == nil {
+		r.hold(call.Call, store.Request{})
+	}
+	return r.run(ctx, r.config, call, group, spec)
+}
+
+// run is the end of that path. It reads nothing that belongs to the turn, since a handoff may be outside one.
+func (r *Runner) run(ctx context.Context, cfg *config.Config, call event.Call, group *toolhost.Group, spec *tool.Spec) *event.Event {
 	if ctx.Err() != nil || r.commit() != nil {
-		return refuse(event.CodeCancelled, history.NeverStarted)
+		result := failedResult(call.Call, event.CodeCancelled, history.NeverStarted)
+		r.recordFromTool(&result)
+		return &result
 	}
 	if group.Persistent && !spec.ReadOnly {
 		r.usedTools.Store(true)
 	}
 	request := tool.Request{Call: call.Call, Tool: call.Tool, Args: call.Args, Cwd: r.standing().Cwd}
 	return r.host.Run(ctx, group, request, func() []string {
-		return append(toolhost.Environment(r.config, request.Cwd),
+		return append(toolhost.Environment(cfg, request.Cwd),
 			tool.BlobsVariable+"="+r.session.Staging(), tool.UndoVariable+"="+r.session.Undo())
 	})
 }

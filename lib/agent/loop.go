@@ -38,6 +38,7 @@ func (r *Runner) loop(ctx context.Context) error {
 // takeMessages logs the messages that are waiting, and runs those that are commands. It returns an
 // ending if the last of them was a command that failed.
 func (r *Runner) takeMessages(ctx context.Context) (err error) {
+	r.awaitControl(ctx)
 	r.reportCrashes()
 	for ctx.Err() == nil {
 		request, ok := r.mail.take(store.AskMessage, store.AskConfigure)

@@ -28,9 +28,9 @@ type mail struct {
 }
 
 // readMail takes in the inbox, now and as it grows, until stop is called.
-func (r *Runner) readMail(abort context.CancelCauseFunc) (stop func()) {
+func (r *Runner) readMail(ctx context.Context) (stop func()) {
 	changed, unwatch := store.Watch(r.session.Inbox())
-	r.collect()
+	r.collect(ctx)
 	quit := make(chan struct{})
 	var reading sync.WaitGroup
 	reading.Go(func() {
@@ -41,9 +41,9 @@ func (r *Runner) readMail(abort context.CancelCauseFunc) (stop func()) {
 			case <-changed:
 			}
 			if !r.session.Exists() {
-				abort(store.ErrRemoved)
+				r.abort(store.ErrRemoved)
 			}
-			r.collect()
+			r.collect(ctx)
 		}
 	})
 	return func() {
@@ -53,7 +53,7 @@ func (r *Runner) readMail(abort context.CancelCauseFunc) (stop func()) {
 	}
 }
 
-func (r *Runner) collect() {
+func (r *Runner) collect(ctx context.Context) {
 	requests, _ := r.mail.box.Read() // what was not read is tried again within a second
 	for _, request := range requests {
 		switch {
@@ -64,6 +64,10 @@ func (r *Runner) collect() {
 			r.deliverAnswer(request)
 		case request.Type == store.AskInput:
 			r.deliverInput(request)
+		case request.Type == store.AskTakeover:
+			r.takeOver(ctx, request)
+		case request.Type == store.AskRelease:
+			r.release(request)
 		default:
 			r.mail.add(request)
 		}
@@ -78,7 +82,7 @@ func (r *Runner) decline(request store.Request, code event.Code, why string) {
 // deliverInput logs only that something was typed. The terminal's echo shows the rest, if it is meant to be seen.
 func (r *Runner) deliverInput(request store.Request) {
 	keys, err := r.opener.Open(request.Sealed)
-	if standing := r.standing(); err == nil && !slices.Contains(standing.Calls, request.Call) && !slices.Contains(standing.Jobs, request.Call) {
+	if err == nil && !r.isLive(request.Call) {
 		err = errors.New("its command has ended")
 	}
 	if err != nil {

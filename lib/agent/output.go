@@ -52,6 +52,10 @@ func (r *Runner) recordFromTool(e *event.Event) {
 	if e.Type != event.TermOutput {
 		r.takeIn(e)
 	}
+	over := e.Type == event.JobEnd || (e.Type == event.ToolResult && !e.Running)
+	if over {
+		defer r.handBack(e.Call, store.Request{})
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	o := r.outputs[e.Call]
@@ -63,7 +67,7 @@ func (r *Runner) recordFromTool(e *event.Event) {
 		}
 		r.appendOutput(e.Call, o.admit(o.redacting.Write(r.redactor, e.Text)))
 		return
-	case o != nil && (e.Type == event.JobEnd || (e.Type == event.ToolResult && !e.Running)):
+	case o != nil && over:
 		delete(r.outputs, e.Call)
 		r.appendOutput(e.Call, o.admit(o.redacting.Flush(r.redactor)))
 		if o.skipped > 0 {
@@ -71,7 +75,9 @@ func (r *Runner) recordFromTool(e *event.Event) {
 		}
 		r.appendOutput(e.Call, strings.Join(o.tail, ""))
 	}
-	r.append(*e)
+	if r.append(*e); e.Type == event.ScreenFrame {
+		r.evictFrames()
+	}
 }
 
 // appendOutput needs mu.
@@ -87,7 +93,7 @@ func (r *Runner) appendOutput(call, text string) {
 func (r *Runner) takeIn(e *event.Event) {
 	if e.Blob != "" {
 		var err error
-		if e.Blob, err = r.keepStaged(e.Blob, e.Type == event.ToolResult); err != nil {
+		if e.Blob, e.Bytes, err = r.keepStaged(e.Blob, e.Type == event.ToolResult); err != nil {
 			e.Text = strings.TrimSpace(e.Text + "\n[its blob was dropped: " + err.Error() + "]")
 		}
 	}
@@ -104,23 +110,24 @@ func (r *Runner) takeIn(e *event.Event) {
 }
 
 // keepStaged moves a staged file into the session's blobs. What the model is to see must be a picture.
-func (r *Runner) keepStaged(name string, forModel bool) (string, error) {
+func (r *Runner) keepStaged(name string, forModel bool) (blob string, size int64, err error) {
 	staging, err := os.OpenRoot(r.session.Staging())
 	if err != nil {
-		return "", err
+		return "", 0, err
 	}
 	defer staging.Close()
 	name = filepath.Base(name)
 	defer staging.Remove(name)
 	if info, err := staging.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > store.MaxBlob {
-		return "", fmt.Errorf("%s is not a file of at most %d MiB in $AGENT_BLOBS", name, store.MaxBlob>>20)
+		return "", 0, fmt.Errorf("%s is not a file of at most %d MiB in $AGENT_BLOBS", name, store.MaxBlob>>20)
 	}
 	data, err := staging.ReadFile(name)
 	if err == nil && forModel {
 		data, _, err = picture.Prepare(data)
 	}
 	if err != nil {
-		return "", err
+		return "", 0, err
 	}
-	return r.session.PutBlob([]byte(r.secrets().Redact(string(data))))
+	blob, err = r.session.PutBlob([]byte(r.secrets().Redact(string(data))))
+	return blob, int64(len(data)), err
 }

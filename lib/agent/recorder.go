@@ -28,6 +28,7 @@ type recorder struct {
 	redactor *secret.Redactor
 	status   status.Status
 	history  *history.History
+	film     film
 	done     map[string]bool // ids of the requests that have been carried out
 	lastCall int
 	outputs  map[string]*output
@@ -44,6 +45,7 @@ func openRecorder(session store.Session, redactor *secret.Redactor) (_ *recorder
 func (r *recorder) apply(e *event.Event) {
 	r.status.Apply(e)
 	r.history.Apply(e)
+	r.film.apply(e)
 	if e.Request != "" {
 		r.done[e.Request] = true
 	}

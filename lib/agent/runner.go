@@ -24,13 +24,15 @@ type Runner struct {
 	source  config.Source
 	session store.Session
 	*recorder
-	mail   mail
-	host   toolhost.Host
-	opener *secret.Opener
+	mail    mail
+	control control
+	host    toolhost.Host
+	opener  *secret.Opener
 	// crashes holds news of tools that ended unasked, until the next step.
 	crashes chan string
 	// usedTools says that the model may be counting on state that a tool holds.
-	usedTools atomic.Bool
+	usedTools   atomic.Bool
+	frameBudget atomic.Int64
 
 	// These are fresh for each turn.
 	config   *config.Config
@@ -55,6 +57,7 @@ func Attach(source config.Source, session store.Session) (*Runner, error) {
 	if r.standing().Format > event.Format {
 		return nil, errors.Join(ErrNewerFormat, r.log.Close())
 	}
+	r.frameBudget.Store(cfg.Bytes(config.FrameBudget))
 	r.mail.box, r.mail.arrived = session.Mailbox(), make(chan struct{}, 1)
 	r.host.Emit, r.host.OnCrash = r.recordFromTool, r.noteCrash
 	return r, nil
@@ -76,9 +79,11 @@ func (r *Runner) Serve(ctx context.Context, until Until) error {
 	if err := r.begin(); err != nil {
 		return errors.Join(err, r.detach())
 	}
-	stopReading := r.readMail(abort)
+	stopReading := r.readMail(ctx)
 	r.work(ctx, until)
 	stopReading()
+	abort(nil)
+	r.control.handoffs.Wait()
 	err := r.detach()
 	if cause := context.Cause(ctx); isFatal(cause) {
 		return cause
@@ -100,7 +105,7 @@ func (r *Runner) work(ctx context.Context, until Until) {
 		}
 		var look <-chan time.Time
 		if until.Idle > 0 {
-			if len(r.standing().Jobs) > 0 {
+			if standing := r.standing(); standing.Unsettled() {
 				idleSince = time.Now()
 			} else if time.Since(idleSince) >= until.Idle {
 				return
@@ -148,6 +153,9 @@ func (r *Runner) settle() {
 			text = history.NeverStarted
 		}
 		r.record(failedResult(call, event.CodeInterrupted, text))
+	}
+	for _, call := range standing.Held {
+		r.record(event.Event{Type: event.TakeoverEnd, Call: call})
 	}
 	for _, call := range standing.Jobs {
 		r.record(event.Event{Type: event.JobEnd, Call: call, OK: new(false), Code: event.CodeInterrupted})

@@ -9,7 +9,6 @@ import (
 
 	"agentd/lib/config"
 	"agentd/lib/event"
-	"agentd/lib/model"
 	"agentd/lib/store"
 	"agentd/lib/toolhost"
 )
@@ -47,13 +46,6 @@ func startEvent(cfg *config.Config, chosen event.Setup) (event.Event, error) {
 
 const noSandbox = "none"
 
-func withProvider(setup event.Setup) event.Setup {
-	if setup.BaseURL = config.Server(setup.BaseURL); setup.BaseURL != "" {
-		setup.Provider = cmp.Or(setup.Provider, model.Provider)
-	}
-	return setup
-}
-
 // ErrNewerFormat refuses a session without writing to it.
 var ErrNewerFormat = errors.New("the session was written by a newer version; upgrade to go on with it")
 
@@ -65,13 +57,10 @@ func checkSetup(setup event.Setup) error {
 	if cmp.Or(setup.Sandbox, noSandbox) != noSandbox {
 		return fmt.Errorf("the session needs the sandbox %q, which this version does not have", setup.Sandbox)
 	}
-	if cmp.Or(setup.Provider, model.Provider) != model.Provider {
-		return fmt.Errorf("the session needs the provider %q, which this version does not have", setup.Provider)
-	}
 	if setup.MaxSteps < 0 {
 		return errors.New("max_steps cannot be negative")
 	}
-	return errors.Join(config.Approval.Check(setup.Approval), config.BaseURL.Check(setup.BaseURL))
+	return errors.Join(checkProvider(setup.Provider), config.Approval.Check(setup.Approval), config.BaseURL.Check(setup.BaseURL))
 }
 
 func (r *Runner) configure(request store.Request) {
@@ -91,6 +80,7 @@ func (r *Runner) reloadConfig() error {
 	if err == nil {
 		r.config = cfg
 		r.setSecrets(cfg.Redactor())
+		r.frameBudget.Store(cfg.Bytes(config.FrameBudget))
 	}
 	return err
 }
@@ -116,36 +106,3 @@ func (r *Runner) prepareTurn(ctx context.Context) error {
 }
 
 func (r *Runner) maxSteps() int { return cmp.Or(r.standing().MaxSteps, r.config.Int(config.MaxSteps)) }
-
-// endpoint returns the session's model. A session that has none yet takes the one in the settings, and keeps it.
-func (r *Runner) endpoint() (model.Endpoint, error) {
-	logged := r.standing().Setup
-	setup := withProvider(event.Setup{
-		BaseURL: cmp.Or(logged.BaseURL, r.config.Get(config.BaseURL)),
-		Model:   cmp.Or(logged.Model, r.config.Get(config.Model)),
-	})
-	if setup.BaseURL == "" || setup.Model == "" {
-		return model.Endpoint{}, noModel(setup)
-	}
-	if setup.BaseURL != logged.BaseURL || setup.Model != logged.Model {
-		r.record(event.Event{Type: event.SessionConfig, Setup: setup})
-	}
-	return Endpoint(r.config, setup.BaseURL, setup.Model), nil
-}
-
-// Endpoint returns a model on a server, with that server's key and no other.
-func Endpoint(cfg *config.Config, baseURL, name string) model.Endpoint {
-	key, _ := cfg.Key(baseURL)
-	return model.Endpoint{BaseURL: config.Server(baseURL), Model: name, Key: key, Idle: cfg.Duration(config.ModelIdle)}
-}
-
-func noModel(setup event.Setup) error {
-	missing := "No model is configured. Set AGENT_BASE_URL and AGENT_MODEL"
-	if setup.BaseURL != "" {
-		missing = "No model is chosen for " + setup.BaseURL + ". Set AGENT_MODEL"
-	} else if setup.Model != "" {
-		missing = "No server is configured for the model " + setup.Model + ". Set AGENT_BASE_URL"
-	}
-	return &ending{event.Failed, event.CodeNoModel, missing +
-		", or use agent-config or the viewer's model settings. A message that starts with ! runs as a command, and needs no model."}
-}

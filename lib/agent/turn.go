@@ -60,6 +60,7 @@ func (r *Runner) finishStop(ctx context.Context, olderJobs []string) {
 
 func (r *Runner) stop(request store.Request, jobs []string) {
 	r.record(event.Event{Type: event.UserStop, Request: request.ID, Actor: request.Actor})
+	r.endTakeovers()
 	if len(jobs) > 0 {
 		r.host.EndJobs(jobs)
 		r.record(toolsEnded("Stop ended these jobs: " + strings.Join(jobs, ", ") + "."))

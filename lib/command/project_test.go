@@ -61,9 +61,10 @@ func TestEveryCommandHasItsHelpManualAndCompletions(t *testing.T) {
 			}
 		}
 	}
+	manual := run(t, "sh", "-c", "cat man/*")
 	for _, setting := range config.Settings {
-		if !strings.Contains(read(t, "man/agent-config.1"), "Cm "+setting.Key) {
-			t.Errorf("agent-config(1) does not mention %s", setting.Key)
+		if !strings.Contains(manual, "Cm "+setting.Key) {
+			t.Errorf("the manual does not mention the setting %s", setting.Key)
 		}
 	}
 	run(t, "sh", "-c", "mandoc -T lint -W error man/*")

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/joho/godotenv"
 
 	"agentd/lib/plain"
@@ -172,6 +173,12 @@ func (c *Config) Get(setting Setting) string {
 func (c *Config) Int(setting Setting) int {
 	n, _ := strconv.Atoi(c.Get(setting))
 	return n
+}
+
+// Bytes returns the value of a setting that is a size, which Load has checked.
+func (c *Config) Bytes(setting Setting) int64 {
+	size, _ := humanize.ParseBytes(c.Get(setting))
+	return int64(size)
 }
 
 // Duration returns the value of a setting that is a time, which Load has checked.

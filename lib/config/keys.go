@@ -29,19 +29,20 @@ const (
 type secrets struct {
 	// Keys maps a server's address to its key, so that no other server can be sent it.
 	Keys        map[string]string `json:"keys,omitempty"`
+	Named       map[string]Secret `json:"named,omitempty"`
 	ViewerToken string            `json:"viewer_token,omitzero"`
 	Unknown     jsontext.Value    `json:",embed"`
 }
 
 func readSecrets(dir store.Dir) (secrets, error) {
-	s := secrets{Keys: map[string]string{}}
+	s := secrets{Keys: map[string]string{}, Named: map[string]Secret{}}
 	data, err := os.ReadFile(dir.Join(secretsFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	} else if err != nil {
 		return s, err
 	}
-	if json.Unmarshal([]byte(plain.Decode(data)), &s) != nil || s.Keys == nil {
+	if json.Unmarshal([]byte(plain.Decode(data)), &s) != nil || s.Keys == nil || s.Named == nil {
 		return s, fmt.Errorf("%s is damaged; repair it, or remove it and save your keys again", dir.Join(secretsFile))
 	}
 	return s, nil
@@ -154,6 +155,9 @@ func (c *Config) Redactor() *secret.Redactor {
 		if !secret.IsStandIn(key) {
 			names[key] = keyVariable
 		}
+	}
+	for name, named := range c.secrets.Named {
+		names[named.Value] = name
 	}
 	for _, layer := range c.layers {
 		for name, value := range layer.values {

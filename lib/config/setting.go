@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Setting describes something that a user can set.
@@ -34,13 +36,21 @@ var (
 	Retries     = Setting{"retries", "5", "further tries after a model request fails in a way that may pass", checkNumber}
 	ModelIdle   = Setting{"model_idle", "5m", "how long a model may stay silent before the request is tried again", checkDuration}
 	DetachAfter = Setting{"detach_after", "10m", "how long agentd keeps an idle session's tools", checkDuration}
+	FrameBudget = Setting{"frame_budget", "256MB", "the disk that one session's screen frames may take", checkSize}
 	Workdir     = Setting{"workdir", "", "where the viewer's sessions start (default: where the viewer was started)", checkFolder}
 	Listen      = Setting{"listen", "127.0.0.1:7717", "the viewer's address", checkAddress}
 	Hosts       = Setting{"hosts", "", "further host names that the viewer answers to, separated by commas", nil}
 )
 
-// Settings lists them.
-var Settings = []Setting{BaseURL, Model, Approval, MaxSteps, Retries, ModelIdle, DetachAfter, Workdir, Listen, Hosts}
+// Settings lists every setting that has a fixed key.
+var Settings = []Setting{BaseURL, Model, Approval, MaxSteps, Retries, ModelIdle, DetachAfter, FrameBudget, Workdir, Listen, Hosts}
+
+// define adds a setting that is declared beside others of its subject.
+func define(key, fallback, help string, check func(string) error) Setting {
+	setting := Setting{key, fallback, help, check}
+	Settings = append(Settings, setting)
+	return setting
+}
 
 // GroupState is the setting that turns a group of tools on or off.
 func GroupState(group string) Setting {
@@ -133,6 +143,13 @@ func checkCount(value string) error {
 func checkDuration(value string) error {
 	if d, err := time.ParseDuration(value); err != nil || d <= 0 {
 		return fmt.Errorf("must be a time with its unit, such as 90s or 10m, not %q", value)
+	}
+	return nil
+}
+
+func checkSize(value string) error {
+	if size, err := humanize.ParseBytes(value); err != nil || size < 1000 || size > 1<<50 {
+		return fmt.Errorf("must be a size with its unit, such as 256MB, not %q", value)
 	}
 	return nil
 }

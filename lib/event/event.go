@@ -43,18 +43,17 @@ const (
 
 // Events that tools write.
 const (
-	TermOutput  Type = "term.output"
-	FileEdit    Type = "file.edit"
-	ScreenFrame Type = "screen.frame"
-	ToolResult  Type = "tool.result"
-	JobEnd      Type = "job.end"
+	TermOutput Type = "term.output"
+	FileEdit   Type = "file.edit"
+	ToolResult Type = "tool.result"
+	JobEnd     Type = "job.end"
 )
 
 // FromTool reports whether a tool may write t. Tools may invent types outside the runner's families.
 func (t Type) FromTool() bool {
 	family, _, _ := strings.Cut(string(t), ".")
 	switch family {
-	case "", "session", "user", "assistant", "approval", "turn", "notice":
+	case "", "session", "user", "assistant", "approval", "turn", "notice", "takeover", "blob", "context", "plan", "question", "model":
 		return false
 	}
 	return t != ToolCall && t != TermGap
@@ -145,6 +144,9 @@ type Event struct {
 	Full  string `json:"full,omitzero"`
 	Bytes int64  `json:"bytes,omitzero"`
 
+	Screen
+	Work
+
 	Text string `json:"text,omitzero"`
 	// Context is what was piped in with a message. It is never read as a command.
 	Context   string         `json:"context,omitzero"`
@@ -178,14 +180,6 @@ type Call struct {
 	Args      jsontext.Value `json:"args,omitzero"`
 	Malformed string         `json:"malformed,omitzero"`
 	Blocks    jsontext.Value `json:"blocks,omitzero"`
-}
-
-// Usage counts the tokens of one model request.
-type Usage struct {
-	Input     int `json:"input"`
-	Output    int `json:"output"`
-	Cached    int `json:"cached,omitzero"`
-	Reasoning int `json:"reasoning,omitzero"`
 }
 
 // ToolSchema is what the model is told about a tool.

@@ -37,7 +37,7 @@ type History struct {
 	// next gathers all that the user's side has to say, since many servers want roles to alternate.
 	next     []string
 	images   []string
-	server   string
+	origin   model.Origin
 	noImages bool
 	awaits   bool
 }
@@ -67,9 +67,13 @@ func (h *History) Apply(e *event.Event) {
 	case event.ToolCall:
 		if h.indexOf(e.Call) >= 0 {
 			h.started[e.Call] = true
+		} else if command := event.Field[string](e.Args, "command"); command != "" {
+			h.commands[e.Call] = "[The user ran a command.]\n$ " + command
 		} else {
-			h.commands[e.Call] = cmp.Or(event.Field[string](e.Args, "command"), e.Tool+" "+string(e.Args))
+			h.commands[e.Call] = "[The user ran " + e.Tool + ".]"
 		}
+	case event.TakeoverEnd:
+		h.tell("[The user took over " + e.Call + ", and has handed it back. Look at how things stand before you go on.]")
 	case event.ToolResult:
 		h.addResult(e)
 	case event.Notice, event.SessionDetach:
@@ -95,21 +99,11 @@ func withContext(e *event.Event) string {
 
 func (h *History) tell(text string) { h.next = append(h.next, text) }
 
-// changeModel forgets what held only for the last model. One server's own fields would be refused by another.
+// changeModel forgets what held only for the last model.
 func (h *History) changeModel(e *event.Event) {
-	h.noImages = h.noImages && e.Model == "" && e.BaseURL == ""
-	if e.BaseURL == "" || e.BaseURL == h.server {
-		return
-	}
-	h.server = e.BaseURL
-	for i, m := range h.messages {
-		if m.Role == model.Assistant {
-			h.messages[i] = &model.Message{Role: m.Role, Text: m.Text, Calls: slices.Clone(m.Calls)}
-			for j := range m.Calls {
-				h.messages[i].Calls[j].Blocks = nil
-			}
-		}
-	}
+	last := h.origin
+	h.origin = model.Origin{Provider: cmp.Or(e.Provider, last.Provider), BaseURL: cmp.Or(e.BaseURL, last.BaseURL), Model: cmp.Or(e.Model, last.Model)}
+	h.noImages = h.noImages && h.origin == last
 }
 
 func (h *History) addReply(e *event.Event) {
@@ -124,20 +118,21 @@ func (h *History) addReply(e *event.Event) {
 		h.usedIDs[call.ID] = true
 		call.Tool = cmp.Or(notInName.ReplaceAllString(call.Tool[:min(len(call.Tool), 64)], "_"), "unnamed")
 	}
-	h.messages = append(h.messages, &model.Message{Role: model.Assistant, Text: e.Text, Calls: calls, Blocks: e.Blocks})
+	h.messages = append(h.messages, &model.Message{Role: model.Assistant, Text: e.Text, Calls: calls, Blocks: e.Blocks, Origin: h.origin})
 	h.open, h.awaits = slices.Clone(calls), len(calls) > 0
 }
 
 func (h *History) addResult(e *event.Event) {
 	if command, ok := h.commands[e.Call]; ok {
 		delete(h.commands, e.Call)
-		h.tell("[The user ran a command.]\n$ " + command + "\n" + e.Text)
+		h.tell(command + "\n" + e.Text)
 	} else if i := h.indexOf(e.Call); i >= 0 {
 		text := cmp.Or(e.Text, "[no output]")
 		if !e.Succeeded() && len(e.Data) == 0 && !strings.HasPrefix(text, "[") {
 			text = "[failed] " + text // this wire has no flag for it
 		}
 		h.answer(i, text)
+		h.messages[len(h.messages)-1].Failed = !e.Succeeded()
 		if e.Blob != "" {
 			h.tell("[The image from call " + h.messages[len(h.messages)-1].CallID + ":]")
 			h.images = append(h.images, e.Blob)

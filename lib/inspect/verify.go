@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,11 +26,12 @@ type verifier struct {
 	standing status.Status
 	calls    map[string]bool
 	files    map[string]bool
+	frames   map[string]int64
 }
 
 // Verify checks that a log is whole: every line, every number, every call, and every file that it names.
 func Verify(session store.Session) (Report, error) {
-	v := &verifier{Report: Report{Session: session.ID}, session: session, calls: map[string]bool{}, files: map[string]bool{}}
+	v := &verifier{Report: Report{Session: session.ID}, session: session, calls: map[string]bool{}, files: map[string]bool{}, frames: map[string]int64{}}
 	wasAttached := session.Attached()
 	reader := session.Reader(0)
 	reader.OnDamage = func(damage store.Damage) { v.problem("%s", damage) }
@@ -41,6 +43,9 @@ func Verify(session store.Session) (Report, error) {
 	})
 	if info, err := os.Stat(session.Events); err == nil && info.Size() > reader.Offset && !wasAttached && !session.Attached() {
 		v.problem("the last line, from byte %d, is incomplete", reader.Offset)
+	}
+	for _, blob := range slices.Sorted(maps.Keys(v.frames)) {
+		v.checkFile(v.frames[blob], "blob", blob, session.Blob)
 	}
 	if v.Events == 0 {
 		v.problem("there are no events")
@@ -74,27 +79,36 @@ func (v *verifier) check(e *event.Event) {
 		}
 	case event.TurnEnd:
 		for _, call := range v.standing.Calls {
-			v.problem("seq %d: the turn ends with no result for %s", e.Seq, call)
+			if !slices.Contains(v.standing.Held, call) {
+				v.problem("seq %d: the turn ends with no result for %s", e.Seq, call)
+			}
 		}
 	}
-	v.checkFile(e, "blob", e.Blob, v.session.Blob)
-	v.checkFile(e, "blob", e.Full, v.session.Blob)
+	if e.Type == event.ScreenFrame {
+		v.frames[e.Blob] = e.Seq // it may yet be evicted
+	} else {
+		v.checkFile(e.Seq, "blob", e.Blob, v.session.Blob)
+	}
+	for _, blob := range e.Evicted {
+		delete(v.frames, blob)
+	}
+	v.checkFile(e.Seq, "blob", e.Full, v.session.Blob)
 	// An exported session has no undo folder at all, and is whole without it.
 	if _, err := os.Stat(v.session.Undo()); err == nil {
-		v.checkFile(e, "undo copy", e.Before, func(name string) ([]byte, error) {
+		v.checkFile(e.Seq, "undo copy", e.Before, func(name string) ([]byte, error) {
 			return os.ReadFile(filepath.Join(v.session.Undo(), filepath.Base(name)))
 		})
 	}
 }
 
-func (v *verifier) checkFile(e *event.Event, kind, name string, read func(string) ([]byte, error)) {
+func (v *verifier) checkFile(seq int64, kind, name string, read func(string) ([]byte, error)) {
 	if name == "" || v.files[kind+name] {
 		return
 	}
 	v.files[kind+name] = true
 	if data, err := read(name); err != nil {
-		v.problem("seq %d: the %s %s is missing", e.Seq, kind, name)
+		v.problem("seq %d: the %s %s is missing", seq, kind, name)
 	} else if store.Sum(data) != name {
-		v.problem("seq %d: the %s %s has been changed", e.Seq, kind, name)
+		v.problem("seq %d: the %s %s has been changed", seq, kind, name)
 	}
 }

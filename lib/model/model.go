@@ -21,6 +21,9 @@ type Endpoint struct {
 	Idle time.Duration
 }
 
+// Origin identifies a model.
+type Origin struct{ Provider, BaseURL, Model string }
+
 // Role says who a message is from.
 type Role string
 
@@ -42,6 +45,10 @@ type Message struct {
 	CallID string
 	// Blocks holds fields that the server wants back as it sent them.
 	Blocks jsontext.Value
+	// Origin is the model that wrote an assistant message. Its Blocks, and those of its calls, mean nothing to another.
+	Origin Origin
+	// Failed marks a tool's result that was not ok.
+	Failed bool
 
 	// encoded is kept so that a step costs the same at the end of a long session as at the start.
 	encoded []byte

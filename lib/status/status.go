@@ -26,6 +26,10 @@ type Status struct {
 	Calls  []string `json:"calls,omitempty"`
 	Asking []string `json:"asking,omitempty"`
 	Jobs   []string `json:"jobs,omitempty"`
+	// Held are the calls that a person has taken over, and Question is one that waits for their words.
+	Held     []string `json:"held,omitempty"`
+	Question string   `json:"question,omitzero"`
+	Spent    Spent    `json:"spent,omitzero"`
 	// Requests counts the inbox requests that have been carried out, and LastRequest names the latest.
 	Requests    int    `json:"requests,omitzero"`
 	LastRequest string `json:"last_request,omitzero"`
@@ -38,6 +42,7 @@ func (s *Status) Apply(e *event.Event) {
 	if s.Started.IsZero() {
 		s.Started = e.Time
 	}
+	s.Spent.apply(e)
 	if e.Request != "" {
 		s.Requests, s.LastRequest = s.Requests+1, e.Request
 	}
@@ -62,7 +67,18 @@ func (s *Status) Apply(e *event.Event) {
 		s.Asking = append(s.Asking, e.Call)
 	case event.ApprovalAnswer:
 		s.Asking = without(s.Asking, e.Call)
+	case event.TakeoverStart:
+		s.Held = append(s.Held, e.Call)
+	case event.TakeoverEnd:
+		s.Held = without(s.Held, e.Call)
+	case event.QuestionAsk:
+		s.Question = e.Call
+	case event.QuestionAnswer:
+		s.Question = ""
 	case event.ToolResult:
+		if s.Question == e.Call {
+			s.Question = ""
+		}
 		s.Calls, s.Asking = without(s.Calls, e.Call), without(s.Asking, e.Call)
 		s.Setup = s.With(event.Setup{Cwd: e.Cwd})
 		if e.Running {
@@ -71,7 +87,8 @@ func (s *Status) Apply(e *event.Event) {
 	case event.JobEnd:
 		s.Jobs = without(s.Jobs, e.Call)
 	case event.TurnEnd:
-		s.TurnOpen, s.LastReason, s.Calls, s.Asking = false, e.Reason, nil, nil
+		s.TurnOpen, s.LastReason, s.Asking, s.Question = false, e.Reason, nil, ""
+		s.Calls = slices.DeleteFunc(slices.Clone(s.Calls), func(call string) bool { return !slices.Contains(s.Held, call) })
 	}
 }
 
@@ -81,7 +98,7 @@ func without(calls []string, call string) []string {
 }
 
 // Unsettled reports whether the log shows work in progress, which is over if no runner is attached.
-func (s *Status) Unsettled() bool { return s.TurnOpen || len(s.Jobs) > 0 }
+func (s *Status) Unsettled() bool { return s.TurnOpen || len(s.Jobs)+len(s.Held) > 0 }
 
 // State is a session's standing in one word: those below, or the reason that its last turn ended.
 type State string
@@ -98,7 +115,7 @@ func (s *Status) State(attached bool) State {
 	switch {
 	case s.TurnOpen && !attached:
 		return State(event.Interrupted)
-	case len(s.Asking) > 0:
+	case attached && (len(s.Asking)+len(s.Held) > 0 || s.Question != ""):
 		return Waiting
 	case s.TurnOpen:
 		return Running

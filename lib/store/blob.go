@@ -36,6 +36,13 @@ func (s Session) PutBlob(data []byte) (string, error) {
 	return Keep(filepath.Join(s.Folder, "blobs"), data)
 }
 
+// RemoveBlobs deletes blobs. One that stays is only wasted space.
+func (s Session) RemoveBlobs(names []string) {
+	for _, name := range names {
+		os.Remove(filepath.Join(s.Folder, "blobs", filepath.Base(name)))
+	}
+}
+
 // Blob reads a blob. The name may come from anywhere.
 func (s Session) Blob(name string) ([]byte, error) {
 	if raw, err := hex.DecodeString(name); err != nil || len(raw) != sha256.Size {

@@ -26,6 +26,8 @@ const (
 	AskApproval  Ask = "approval"
 	AskInput     Ask = "input"
 	AskConfigure Ask = "configure"
+	AskTakeover  Ask = "takeover"
+	AskRelease   Ask = "release"
 )
 
 // askOfEvent lets a hand-written request use the name of the event that it causes.
@@ -39,10 +41,12 @@ var askOfEvent = map[Ask]Ask{
 
 // Request is one line of an inbox.
 type Request struct {
-	ID      string       `json:"id,omitzero"`
-	Actor   string       `json:"actor,omitzero"`
-	Type    Ask          `json:"type"`
-	Call    string       `json:"call,omitzero"`
+	ID    string `json:"id,omitzero"`
+	Actor string `json:"actor,omitzero"`
+	Type  Ask    `json:"type"`
+	Call  string `json:"call,omitzero"`
+	// Group names the tools whose screen is to be taken over, where Call does not name a terminal.
+	Group   string       `json:"group,omitzero"`
 	Answer  event.Answer `json:"answer,omitzero"`
 	Text    string       `json:"text,omitzero"`
 	Context string       `json:"context,omitzero"`
@@ -72,9 +76,13 @@ func (r *Request) Check() error {
 		if r.Call == "" || r.Sealed == "" {
 			return errors.New(`input needs "call" and "sealed"; type it in the viewer`)
 		}
-	case AskStop, AskConfigure:
+	case AskTakeover:
+		if (r.Call == "") == (r.Group == "") {
+			return errors.New(`a takeover needs the "call" of a terminal, or a "group" such as browser`)
+		}
+	case AskStop, AskConfigure, AskRelease:
 	default:
-		return fmt.Errorf(`unknown "type" %q; use message, stop, approval or configure`, r.Type)
+		return fmt.Errorf(`unknown "type" %q; use message, stop, approval, configure, takeover or release`, r.Type)
 	}
 	return nil
 }

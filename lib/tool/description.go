@@ -56,6 +56,9 @@ type Spec struct {
 	ReadOnly    bool            `json:"read_only"`
 	Destructive bool            `json:"destructive"`
 	Roles       map[string]Role `json:"roles,omitempty"`
+	// Handoff marks the tool that gives the group's screen to a person. It takes no required argument,
+	// gets input lines while it runs, and ends at a release line.
+	Handoff bool `json:"handoff,omitzero"`
 
 	schema *jsonschema.Resolved
 }
@@ -106,8 +109,10 @@ type Control string
 const (
 	// Cancel ends a call, or the job that it left behind.
 	Cancel Control = "cancel"
-	// Input is what a person typed into a call's terminal.
+	// Input is what a person typed into a call's terminal, or did on a handoff's screen.
 	Input Control = "input"
+	// Release says that a person has handed back a handoff's screen.
+	Release Control = "release"
 )
 
 // Request is one line of a tool's input.

@@ -102,7 +102,7 @@ func (s *server) read(ctx context.Context, in io.Reader, queue chan<- *pending) 
 			next.unreadable = fmt.Errorf("the line is over the limit of %d MiB", event.MaxLine>>20)
 		} else if json.Unmarshal(line, request, event.Lenient) != nil {
 			next.unreadable = errors.New(`the line is not a JSON object such as {"tool":"NAME","args":{}}`)
-		} else if request.Type == Cancel || request.Type == Input {
+		} else if request.Type == Cancel || request.Type == Input || request.Type == Release {
 			s.control(*request)
 			continue
 		}

@@ -20,7 +20,7 @@ type Group struct {
 	Tools   []Tool
 	// Unusable, if set, says why the group cannot work here.
 	Unusable error
-	// OnControl, if set, gets input lines, and cancel lines for calls that have already returned.
+	// OnControl, if set, gets every control line, at once, while calls run.
 	OnControl func(Request)
 	// Close, if set, ends whatever the tools started.
 	Close func()
@@ -49,6 +49,7 @@ type Traits struct {
 	ReadOnly    bool
 	Destructive bool
 	Roles       map[string]Role
+	Handoff     bool
 }
 
 // New makes a tool of a function. Its schema comes from the json and jsonschema tags of Args.
@@ -60,7 +61,7 @@ func New[Args any](name, description string, traits Traits, run func(context.Con
 	return Tool{
 		Spec: Spec{
 			ToolSchema: event.ToolSchema{Name: name, Description: description, InputSchema: event.JSON(schema)},
-			ReadOnly:   traits.ReadOnly, Destructive: traits.Destructive, Roles: traits.Roles,
+			ReadOnly:   traits.ReadOnly, Destructive: traits.Destructive, Roles: traits.Roles, Handoff: traits.Handoff,
 		},
 		run: func(ctx context.Context, call *Call) (Result, error) {
 			var args Args

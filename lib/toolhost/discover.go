@@ -32,6 +32,9 @@ const (
 // expected groups are reported as unusable when they are missing, rather than left out.
 var expected = []string{"sh", "fs"}
 
+// ours are the groups that are built with this program.
+var ours = []string{"sh", "fs", "browser", "web"}
+
 // State says whether a group can be used.
 type State string
 
@@ -73,6 +76,16 @@ func (c Catalog) Find(name string) (*Group, *tool.Spec) {
 			if group.Tools[i].Name == name {
 				return group, &group.Tools[i]
 			}
+		}
+	}
+	return nil, nil
+}
+
+// Handoff returns the tool that gives a group's screen to a person.
+func (c Catalog) Handoff(name string) (*Group, *tool.Spec) {
+	for _, group := range c {
+		if i := slices.IndexFunc(group.Tools, func(spec tool.Spec) bool { return spec.Handoff }); i >= 0 && group.Name == name {
+			return group, &group.Tools[i]
 		}
 	}
 	return nil, nil
@@ -127,7 +140,7 @@ var ownFolder = sync.OnceValue(func() string {
 
 // bundled reports whether path is one of the tools that came with this program.
 func bundled(path string) bool {
-	return filepath.Dir(path) == ownFolder() && slices.Contains(expected, strings.TrimPrefix(filepath.Base(path), tool.Prefix))
+	return filepath.Dir(path) == ownFolder() && slices.Contains(ours, strings.TrimPrefix(filepath.Base(path), tool.Prefix))
 }
 
 // executables maps each group's name to the first executable that has it.

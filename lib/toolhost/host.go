@@ -29,6 +29,7 @@ type Host struct {
 // call is kept from its request until its result, or until its job ends.
 type call struct {
 	process *process
+	handoff bool
 	result  *event.Event
 	// These close in turn: the request is written, the result is emitted, nothing more will come.
 	sent, answered, over chan struct{}
@@ -73,6 +74,7 @@ func (h *Host) open(group *Group, request tool.Request, environment func() []str
 		}
 	}
 	c := &call{process: p, sent: make(chan struct{}), answered: make(chan struct{}), over: make(chan struct{})}
+	c.handoff = slices.ContainsFunc(group.Tools, func(spec tool.Spec) bool { return spec.Name == request.Tool && spec.Handoff })
 	h.calls[request.Call] = c
 	return c, nil
 }
@@ -148,16 +150,29 @@ func (h *Host) onExit(p *process, how string) {
 	}
 }
 
-// Type passes what a person typed to a call that is running. It reports whether there is one.
-func (h *Host) Type(id, keys string) bool {
-	h.mu.Lock()
-	c := h.calls[id]
-	h.mu.Unlock()
-	if c == nil || !c.process.group.Persistent {
-		return false
+// Type passes what a person typed to a call that is running.
+func (h *Host) Type(id, keys string) { h.control(tool.Request{Type: tool.Input, Call: id, Text: keys}) }
+
+// Release tells a handoff that the person has finished.
+func (h *Host) Release(id string) { h.control(tool.Request{Type: tool.Release, Call: id}) }
+
+func (h *Host) control(line tool.Request) {
+	if c := h.find(line.Call); c != nil && c.process.group.Persistent {
+		<-c.sent
+		c.process.send(line)
 	}
-	c.process.send(tool.Request{Type: tool.Input, Call: id, Text: keys})
-	return true
+}
+
+// IsHandoff reports whether a running call is one of a handoff tool.
+func (h *Host) IsHandoff(id string) bool {
+	c := h.find(id)
+	return c != nil && c.handoff
+}
+
+func (h *Host) find(id string) *call {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.calls[id]
 }
 
 // EndJobs ends jobs, and waits until they have.
