@@ -1,6 +1,8 @@
 PREFIX ?= /usr/local
 DESTDIR ?=
 GO ?= go
+# Only bash expands the ~ of PREFIX=~/.local.
+override PREFIX := $(abspath $(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 
 export CGO_ENABLED = 0
 COMMANDS := $(notdir $(wildcard cmd/*))
@@ -43,7 +45,7 @@ install: build
 	$(call put,644,share/bash-completion/completions,completions/bash/*)
 	$(call put,644,share/zsh/site-functions,completions/zsh/*)
 	$(call put,644,share/fish/vendor_completions.d,completions/fish/*)
-	$(call put,644,share/doc/agentd,README.md share/doc/*.md)
+	$(call put,644,share/doc/agentd,share/doc/*.md)
 	$(call put,755,share/doc/agentd/examples,share/examples/*)
 	$(call put,644,lib/sysusers.d,systemd/agentd.conf)
 	for unit in $(UNITS); do \

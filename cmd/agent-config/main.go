@@ -15,6 +15,7 @@ import (
 	"agentd/lib/console"
 	"agentd/lib/doctor"
 	"agentd/lib/plain"
+	"agentd/lib/policy"
 	"agentd/lib/toolhost"
 )
 
@@ -121,6 +122,9 @@ func set(c *cli.Context, cfg *config.Config) error {
 	if err == nil {
 		err = setting.Check(value)
 	}
+	if err == nil && value != "" {
+		err = checkTarget(cfg, setting, value)
+	}
 	if err != nil {
 		return command.Usagef("%v", err)
 	}
@@ -128,6 +132,25 @@ func set(c *cli.Context, cfg *config.Config) error {
 		command.Warnf(c.App.Name, "note: %s is set here, and beats the saved value", setting.Variable())
 	}
 	return config.Save(cfg.Dir, setting, value)
+}
+
+// checkTarget refuses a setting that is well formed, but about something that is not there.
+func checkTarget(cfg *config.Config, setting config.Setting, value string) error {
+	family, name, _ := strings.Cut(setting.Key, ".")
+	if setting.Key == config.Workdir.Key {
+		_, err := config.Folder("/", value)
+		return err
+	} else if name == "" || (family != "tools" && family != "approval") {
+		return nil
+	}
+	catalog := toolhost.Discover(context.Background(), cfg, "/")
+	if slices.ContainsFunc(catalog, func(group *toolhost.Group) bool { return group.Name == name }) {
+		return nil
+	}
+	if group, _ := catalog.Find(name); group != nil {
+		return fmt.Errorf("%s is a tool in the group %s; set %s.%[2]s", name, group.Name, family)
+	}
+	return fmt.Errorf("there is no group %q; agent-config tools lists them", name)
 }
 
 func key(c *cli.Context, cfg *config.Config) error {
@@ -154,8 +177,8 @@ func ruleIn(c *cli.Context) string {
 }
 
 func allow(c *cli.Context, cfg *config.Config) error {
-	if ruleIn(c) == "" {
-		return command.Usagef("the rule is empty")
+	if err := policy.CheckRule(ruleIn(c)); err != nil {
+		return command.Usagef("%v", err)
 	}
 	return config.AllowRule(cfg.Dir, ruleIn(c))
 }
@@ -187,7 +210,7 @@ func trust(c *cli.Context, cfg *config.Config) error {
 func url(c *cli.Context, cfg *config.Config) error {
 	token, err := config.ViewerToken(cfg.Dir, c.Bool("renew"))
 	if err == nil {
-		_, err = fmt.Println(config.ViewerURL(cfg.Get(config.Listen), token))
+		_, err = fmt.Println(config.ViewerURL(cfg.ViewerAddress(), token))
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
@@ -101,7 +102,9 @@ func readMessage(c *cli.Context) (*store.Request, error) {
 		return nil, nil
 	}
 	if _, isCommand := event.Command(message.Text); !atTerminal && !isCommand {
+		slow := time.AfterFunc(time.Second, func() { command.Warnf(c.App.Name, "reading stdin; if there is none, add </dev/null") })
 		piped, err := io.ReadAll(io.LimitReader(os.Stdin, store.MaxMessage+1))
+		slow.Stop()
 		if err != nil {
 			return nil, fmt.Errorf("cannot read stdin: %w", err)
 		}

@@ -56,7 +56,7 @@ func (r *Runner) run(ctx context.Context, cfg *config.Config, call event.Call, g
 	request := tool.Request{Call: call.Call, Tool: call.Tool, Args: call.Args, Cwd: r.standing().Cwd}
 	return r.host.Run(ctx, group, request, func() []string {
 		return append(toolhost.Environment(cfg, request.Cwd),
-			tool.BlobsVariable+"="+r.session.Staging(), tool.UndoVariable+"="+r.session.Undo())
+			tool.BlobsVariable+"="+r.session.Staging(), tool.UndoVariable+"="+r.session.Undo(), tool.SessionVariable+"="+r.session.Folder)
 	})
 }
 

@@ -18,7 +18,7 @@ func (r *Runner) loop(ctx context.Context) error {
 		}
 		if limit := r.maxSteps(); step >= limit {
 			return &ending{reason: event.Limit, text: fmt.Sprintf(
-				`Paused after %d steps. Send a message such as "continue" to go on, or raise the max_steps setting.`, limit)}
+				`Paused at the step limit of %d. Send a message such as "continue" to go on, or raise the max_steps setting.`, limit)}
 		}
 		reply, err := r.askModel(ctx)
 		if err != nil {

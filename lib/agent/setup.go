@@ -9,6 +9,7 @@ import (
 
 	"agentd/lib/config"
 	"agentd/lib/event"
+	"agentd/lib/secret"
 	"agentd/lib/store"
 	"agentd/lib/toolhost"
 )
@@ -51,6 +52,9 @@ var ErrNewerFormat = errors.New("the session was written by a newer version; upg
 
 // checkSetup reports the part of a setup that this runner cannot honour.
 func checkSetup(setup event.Setup) error {
+	if secret.HasMarker(setup.Cwd) {
+		return fmt.Errorf("the name of the directory %s holds a secret, so it cannot be logged; unset that variable or change the secret", setup.Cwd)
+	}
 	if _, err := config.Folder("/", setup.Cwd); err != nil && setup.Cwd != "" {
 		return fmt.Errorf("%w; create it, or choose another", err)
 	}

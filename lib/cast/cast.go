@@ -36,7 +36,7 @@ type writer struct {
 	// shown counts what has been written of each open card: a reply's bytes, or a call's lines.
 	shown map[*thread.Card]int
 	// raw says that a program has been drawing, and may have left the terminal in any state.
-	raw bool
+	raw, alternate bool
 }
 
 // Write writes the whole session, with a marker at each call.
@@ -55,7 +55,7 @@ func Write(out io.Writer, session store.Session, options Options) error {
 		w.thread.Cards = nil // written, and so not needed again
 		return nil
 	})
-	if err != nil {
+	if w.printLines(nil); err != nil {
 		return err
 	}
 	return w.out.Flush()
@@ -91,8 +91,7 @@ func (w *writer) header(session store.Session) error {
 func (w *writer) draw(e *event.Event, card *thread.Card) {
 	switch {
 	case e.Type == event.TermOutput:
-		w.print(unsafeSequence.ReplaceAllString(e.Text, "\x1b[m"))
-		w.raw = w.raw || strings.Contains(e.Text, "\x1b")
+		w.printOutput(e.Text)
 	case e.Type == event.TermGap:
 		w.printLines(term.Styled("[a gap: output past the limit was not recorded]", term.Style{Faint: true}))
 	case card.Kind == thread.Assistant:
@@ -131,9 +130,24 @@ func (w *writer) drawReply(card *thread.Card) {
 	}
 }
 
-// unsafeSequence matches what reaches beyond the screen, such as the clipboard, and queries, whose
-// answers would be typed at the viewer's shell. A bare start is matched too, in case the rest follows.
-var unsafeSequence = regexp.MustCompile(`\x1b[\]PX^_][^\a\x1b]*(\a|\x1b\\)?|\x1b\[[0-?]*[ -/]*[cnt]|[\x{80}-\x{9f}]|\x1b[\x00-\x1f\x7f]*$|\x1b[\x00-\x1a\x1c-\x1f\x7f]+`)
+// sequence matches anything that a terminal would act on, whole or cut short, and drawing those that
+// only draw. The rest can reach the clipboard, change the keyboard, or be answered at the viewer's shell.
+var (
+	sequence = regexp.MustCompile(`\x1b[\]PX^_][^\a\x1b]*(\a|\x1b\\)?|\x1b\[[0-?]*[ -/]*[@-~]?|\x1b[ -/]*[0-~]?|[\x05\x{80}-\x{9f}]`)
+	drawing  = regexp.MustCompile(`^\x1b(\[[0-9;:]*[@A-HJ-MPSTXZbdfmrsu]|\[\?(7|25|47|1047|1049)[hl]|[78DEM]|[()][0B])$`)
+)
+
+func (w *writer) printOutput(text string) {
+	w.print(sequence.ReplaceAllStringFunc(text, func(found string) string {
+		if !drawing.MatchString(found) {
+			return ""
+		}
+		if w.raw = true; strings.Contains(found, "?4") || strings.Contains(found, "?104") {
+			w.alternate = strings.HasSuffix(found, "h")
+		}
+		return found
+	}))
+}
 
 func (w *writer) blankLine() {
 	if w.printLines(nil); w.elapsed > 0 {
@@ -143,17 +157,20 @@ func (w *writer) blankLine() {
 
 func (w *writer) printLines(lines []term.Line) {
 	var text strings.Builder
+	if w.alternate {
+		text.WriteString("\x1b[?1049l")
+	}
 	if w.midLine {
 		text.WriteString("\r\n")
 	}
 	if w.raw {
-		text.WriteString("\x1b[m")
+		text.WriteString("\x1b[m\x1b(B\x1b[?7h\x1b[?25h\x1b7\x1b[r\x1b8") // colour, character set, wrapping, cursor, margins
 	}
 	for _, line := range lines {
 		text.WriteString(line.ANSI() + "\r\n")
 	}
 	w.print(text.String())
-	w.midLine, w.raw = false, false
+	w.midLine, w.raw, w.alternate = false, false, false
 }
 
 func (w *writer) print(text string) {

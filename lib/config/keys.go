@@ -2,12 +2,10 @@ package config
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"net"
 	"os"
 	"slices"
 	"strings"
@@ -89,39 +87,6 @@ func SaveKey(dir store.Dir, baseURL, key string) error {
 			delete(s.Keys, Server(baseURL))
 		}
 	})
-}
-
-// ViewerToken returns the viewer's token, made on first use, or now if renew is set.
-func ViewerToken(dir store.Dir, renew bool) (string, error) {
-	s, err := readSecrets(dir)
-	if err != nil || (s.ViewerToken != "" && !renew) {
-		return s.ViewerToken, err
-	}
-	var token string
-	err = changeSecrets(dir, func(s *secrets) {
-		if renew || s.ViewerToken == "" {
-			s.ViewerToken = rand.Text()
-		}
-		token = s.ViewerToken
-	})
-	return token, err
-}
-
-// ListenAddress makes a bare port mean loopback, so that listening more widely must be spelled out.
-func ListenAddress(address string) string {
-	if strings.HasPrefix(address, ":") {
-		return "127.0.0.1" + address
-	}
-	return address
-}
-
-// ViewerURL returns the address that signs a browser in to a viewer listening at address.
-func ViewerURL(address, token string) string {
-	host, port, _ := net.SplitHostPort(address) // the setting has been checked
-	if ip := net.ParseIP(host); host == "" || ip.IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	return "http://" + net.JoinHostPort(host, port) + "/?token=" + token
 }
 
 // Key returns the key that belongs to a server, if any. A saved key beats the environment.

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"agentd/lib/paths"
 )
 
 // Setting describes something that a user can set.
@@ -171,12 +173,4 @@ func Folder(base, path string) (string, error) {
 }
 
 // Absolute resolves path against base, and expands a leading ~.
-func Absolute(base, path string) string {
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return filepath.Join(home, path[1:])
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(base, path)
-}
+func Absolute(base, path string) string { return filepath.Clean(paths.Join(base, path)) }

@@ -23,6 +23,9 @@ type Printer struct {
 	// Hide, if set, picks cards that the reader has seen already.
 	Hide func(*thread.Card) bool
 
+	// Orphaned says that the runner has died, so that nothing is still running.
+	Orphaned bool
+
 	screen       *os.File
 	color, live  bool
 	next         int // the first card that is not wholly printed
@@ -61,6 +64,9 @@ func (p *Printer) paint(t *thread.Thread, finish bool) error {
 	}
 	for ; p.next < len(t.Cards); p.next, p.printed = p.next+1, 0 {
 		card := t.Cards[p.next]
+		if p.Orphaned {
+			card = card.Orphaned()
+		}
 		held := p.HoldAnswer && card.Kind == thread.Assistant && card.State != thread.Abandoned && p.next == len(t.Cards)-1
 		if p.Hide != nil && p.Hide(card) {
 			continue

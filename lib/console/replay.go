@@ -44,14 +44,25 @@ func (r Replay) Play(ctx context.Context, session store.Session, printer *Printe
 		t.Apply(e, reader.Line.Offset)
 		return context.Cause(ctx)
 	}
+	// The log is read once more, since the runner may only have finished.
+	noteOrphans := func() (err error) {
+		if printer.Orphaned = false; t.Status.Unsettled() && !session.Attached() {
+			err = reader.Read(visit)
+			printer.Orphaned = !session.Attached()
+		}
+		return err
+	}
 	var err error
 	if r.Follow {
 		err = reader.Follow(ctx, visit, func() error {
 			caughtUp = true
+			if err := noteOrphans(); err != nil {
+				return err
+			}
 			return show(ctx, printer, &t, FrameInterval)
 		})
-	} else if err = reader.Read(visit); t.Status.Unsettled() && !session.Attached() {
-		t.Orphan()
+	} else if err = reader.Read(visit); err == nil {
+		err = noteOrphans()
 	}
 	if err != nil {
 		return err

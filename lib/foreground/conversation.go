@@ -1,10 +1,8 @@
 package foreground
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -39,9 +37,8 @@ type Conversation struct {
 	Signals  <-chan os.Signal
 
 	*link
-	editor  *xterm.Terminal
+	editor  *editor
 	printer *console.Printer
-	prompt  string
 	// answered is the question that has been replied to, until the log shows it.
 	answered *thread.Card
 	// typed holds messages that are on the screen already.
@@ -50,20 +47,6 @@ type Conversation struct {
 
 var errExit = errors.New("exit")
 
-// keyboard reports Ctrl-C by itself, since the line editor would take it for Ctrl-D.
-type keyboard struct{ interrupts chan struct{} }
-
-func (k keyboard) Read(buffer []byte) (int, error) {
-	n, err := os.Stdin.Read(buffer)
-	if bytes.IndexByte(buffer[:n], 3) >= 0 {
-		store.Signal(k.interrupts)
-		n = copy(buffer, "\x05\x15") // end of line, then erase it
-	}
-	return n, err
-}
-
-func (keyboard) Write(data []byte) (int, error) { return os.Stderr.Write(data) }
-
 // Run holds the conversation until the person leaves.
 func (c *Conversation) Run() (err error) {
 	modes, err := xterm.MakeRaw(int(os.Stdin.Fd()))
@@ -71,10 +54,8 @@ func (c *Conversation) Run() (err error) {
 		return err
 	}
 	defer xterm.Restore(int(os.Stdin.Fd()), modes)
-	keys := keyboard{make(chan struct{}, 1)}
-	c.editor, c.printer = xterm.NewTerminal(keys, idlePrompt), console.NewPrinter(os.Stderr)
+	c.editor, c.printer = newEditor(), console.NewPrinter(os.Stderr)
 	c.printer.Out, c.printer.Hide = c.editor, c.alreadyTyped
-	c.resize()
 	c.editor.SetBracketedPasteMode(true)
 	defer fmt.Fprint(os.Stderr, "\r\x1b[K")
 	defer c.editor.SetBracketedPasteMode(false)
@@ -85,13 +66,13 @@ func (c *Conversation) Run() (err error) {
 			return err
 		}
 	}
-	if err = c.loop(c.readLines(), keys.interrupts); errors.Is(err, errExit) {
+	if err = errors.Join(c.refresh(), c.loop()); errors.Is(err, errExit) {
 		return nil
 	}
 	return err
 }
 
-func (c *Conversation) loop(lines <-chan string, interrupts <-chan struct{}) error {
+func (c *Conversation) loop() error {
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	defer signal.Stop(resized)
@@ -105,13 +86,13 @@ func (c *Conversation) loop(lines <-chan string, interrupts <-chan struct{}) err
 		select {
 		case <-changed:
 		case <-resized:
-			c.resize()
+			c.editor.resize()
 		case <-c.Signals:
 			return errExit
-		case <-interrupts:
+		case <-c.editor.interrupts:
 			err = c.interrupt()
-		case line, open := <-lines:
-			if c.printer.Interrupt(strings.Count(line, "\n") + 1); !open {
+		case line, open := <-c.editor.lines:
+			if c.printer.Interrupt(line.rows); !open {
 				return errExit
 			}
 			err = c.take(line)
@@ -129,33 +110,6 @@ func (c *Conversation) loop(lines <-chan string, interrupts <-chan struct{}) err
 	}
 }
 
-// readLines joins the lines of a paste into one message.
-func (c *Conversation) readLines() <-chan string {
-	lines := make(chan string)
-	go func() {
-		defer close(lines)
-		pasted := ""
-		for {
-			line, err := c.editor.ReadLine()
-			if errors.Is(err, xterm.ErrPasteIndicator) {
-				pasted += line + "\n"
-			} else if err != nil {
-				return
-			} else {
-				lines <- pasted + line
-				pasted = ""
-			}
-		}
-	}()
-	return lines
-}
-
-func (c *Conversation) resize() {
-	if width, height, err := xterm.GetSize(int(os.Stderr.Fd())); err == nil && width > 0 {
-		_ = c.editor.SetSize(width, height) // a broken terminal shows at the next read
-	}
-}
-
 func (c *Conversation) say(text string) { c.printer.Say(text) }
 
 func (c *Conversation) interrupt() error {
@@ -166,15 +120,21 @@ func (c *Conversation) interrupt() error {
 	return nil
 }
 
-func (c *Conversation) take(line string) error {
-	if c.link != nil {
-		if card := c.question(); card != nil && card != c.answered {
-			c.answered = card
-			return c.post(answerOf(card.Call, line))
-		}
+func (c *Conversation) take(typed typedLine) error {
+	line := typed.text
+	card, borrowed := typed.to.(*thread.Card)
+	if borrowed && c.link != nil && card.Live() && card.State != thread.Running {
+		return c.typeInto(card, line+"\n")
 	}
-	if handled, err := c.slash(strings.TrimSpace(line)); handled || strings.TrimSpace(line) == "" {
+	if handled, err := c.slash(strings.TrimSpace(line)); handled {
 		return err
+	}
+	if borrowed && c.link != nil && card.State == thread.Asking {
+		c.answered = card
+		return c.post(answerOf(card.Call, line))
+	}
+	if borrowed || strings.TrimSpace(line) == "" { // what it was for has ended, and it may be a password
+		return nil
 	}
 	message := store.Request{Type: store.AskMessage, Text: line}
 	if c.link == nil || !c.thread.Status.TurnOpen {
@@ -225,25 +185,19 @@ func (c *Conversation) leave() error {
 }
 
 func (c *Conversation) refresh() error {
-	prompt := idlePrompt
-	if c.link != nil {
-		if err := c.read(nil); err != nil {
-			return err
-		}
-		if err := c.printer.Update(&c.thread); err != nil {
-			return err
-		}
-		if card := c.question(); card != nil && card != c.answered {
-			prompt = plain.Inert(questionPrompt(card))
-		} else if c.thread.Status.TurnOpen {
-			prompt = busyPrompt
-		}
+	if c.link == nil {
+		return c.editor.offer(idlePrompt, nil, false)
 	}
-	if prompt == c.prompt {
-		return nil
+	if err := errors.Join(c.read(nil), c.printer.Update(&c.thread)); err != nil {
+		return err
 	}
-	c.prompt = prompt
-	c.editor.SetPrompt(prompt)
-	_, err := io.WriteString(c.editor, "") // draws it
-	return err
+	switch question, command := c.question(), c.prompting(); {
+	case question != nil && question != c.answered:
+		return c.editor.offer(plain.Inert(questionPrompt(question)), question, false)
+	case command != nil && (command.AsksSecret || !c.thread.Status.TurnOpen):
+		return c.editor.offer("Type into the command, or Ctrl-C to end it: ", command, command.AsksSecret)
+	case c.thread.Status.TurnOpen:
+		return c.editor.offer(busyPrompt, nil, false)
+	}
+	return c.editor.offer(idlePrompt, nil, false)
 }

@@ -41,6 +41,8 @@ type goalRun struct {
 	firstCard int
 	taken     bool
 	end       *event.Event
+	// leftWaiting says that the turn ended with its last command waiting for input.
+	leftWaiting bool
 	// asked is the card whose question has been put, at keyboard if there is one.
 	asked    *thread.Card
 	keyboard *os.File
@@ -71,6 +73,9 @@ func (g Goal) Run() (event.Reason, error) {
 	}
 	if _, unwritable := errors.AsType[*store.WriteError](err); unwritable && r.end.Reason == event.Failed {
 		err = nil // the thread says so
+	}
+	if _, isCommand := event.Command(g.Requests[len(g.Requests)-1].Text); isCommand && err == nil && r.leftWaiting {
+		err = errors.New("the command wanted input, so it was not run to its end; run it in a conversation or the viewer, or redirect its input")
 	}
 	return r.end.Reason, errors.Join(err, r.printer.Finish(&r.thread), r.printAnswer())
 }
@@ -118,7 +123,7 @@ func (r *goalRun) note(e *event.Event) error {
 		r.taken, r.firstCard = true, len(r.thread.Cards)
 	}
 	if e.Type == event.TurnEnd && r.taken && r.end == nil {
-		r.end = e
+		r.end, r.leftWaiting = e, r.prompting() != nil
 		return store.Enough
 	}
 	return nil
@@ -145,6 +150,10 @@ func (r *goalRun) show() error {
 			Type: store.AskApproval, Actor: "no terminal to ask at", Call: card.Call, Answer: event.Deny,
 			Text: "It needs a person's approval, and this run has no terminal to ask at.",
 		})
+	}
+	// What was typed before the question was seen is no answer to it.
+	if err := flushInput(int(os.Stderr.Fd())); err != nil {
+		return err
 	}
 	fmt.Fprint(os.Stderr, plain.Inert(questionPrompt(card)))
 	go func(keyboard io.Reader) {

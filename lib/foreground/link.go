@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"agentd/lib/config"
 	"agentd/lib/console"
 	"agentd/lib/event"
+	"agentd/lib/secret"
 	"agentd/lib/store"
 	"agentd/lib/thread"
 )
@@ -126,6 +128,27 @@ func (l *link) question() *thread.Card {
 		return l.thread.OpenCall(asking[0])
 	}
 	return nil
+}
+
+// prompting returns the latest command if it has asked for input. It may ask again until it ends.
+func (l *link) prompting() *thread.Card {
+	for _, card := range slices.Backward(l.thread.Cards) {
+		if card.Prompted && card.Live() {
+			return card
+		} else if card.Kind == thread.Terminal || card.Kind == thread.User {
+			break
+		}
+	}
+	return nil
+}
+
+// typeInto sends keys to a command, sealed, since they may be a password.
+func (l *link) typeInto(card *thread.Card, keys string) error {
+	sealed, err := secret.Seal(l.thread.Status.SealKey, keys)
+	if err != nil {
+		return err
+	}
+	return l.post(store.Request{Type: store.AskInput, Call: card.Call, Sealed: sealed})
 }
 
 func questionPrompt(card *thread.Card) string {

@@ -38,16 +38,22 @@ func TestAConversation(t *testing.T) {
 	first := world.Last()
 	world.AwaitEvent(first, event.TurnEnd, 1)
 	say("\x1b[200~two\rlines\x1b[201~\r", "│ work-2")
-	terminal.Type("steer\r")
+	terminal.Type("steer\rhalf a dra")
+	terminal.Expect("… half a dra")
 	testkit.Await(t, "the message", func() bool { return len(testkit.FilesHolding(first.Inbox(), "steer")) > 0 })
 	world.Write("go", "")
 	terminal.Expect("Allow? [y]es, [n]o, [a]lways allow rm:")
 	say("y\r", "Steered.")
-	say("again\r", "Never ending")
+	say("ft\r", "Never ending")
 	say("\x03", "The turn was stopped.")
 	say("/clear\r", "Session "+first.ID)
 	say("/cwd sub\r", "The directory is now")
 	say("!ls\r", "│ file")
+	say("!read -sp Password: x; echo got ${#x}\r", "Type into the command")
+	say("hunter22\x7f\r", "got 7")
+	if found := testkit.FilesHolding(string(world.State), "hunter2"); len(found) > 0 || strings.Contains(terminal.Screen(), "hunter2") {
+		t.Errorf("the password is in %v or on the screen:\n%s", found, terminal.Screen())
+	}
 	say("/sessions\r", "stopped")
 	terminal.Type("/resume " + first.ID + "\r")
 	say("go on\r", "Resumed.")
@@ -58,19 +64,27 @@ func TestAConversation(t *testing.T) {
 	for _, e := range testkit.Events(first, event.UserMessage) {
 		messages = append(messages, e.Text)
 	}
-	if got := strings.Join(messages, "|"); got != "hello|two\nlines|steer|again|go on" {
+	if got := strings.Join(messages, "|"); got != "hello|two\nlines|steer|half a draft|go on" {
 		t.Errorf("the session has %q", got)
 	}
 }
 
 func TestAGoalAsksAtTheTerminalEvenWithPipedInput(t *testing.T) {
-	model := testkit.NewModel(t, "call delete_file {\"path\":\"a\"}\ncall delete_file {\"path\":\"b\"}\ncall bash {\"command\":\"printf 'bu%s' sy; sleep 600\"}")
-	world := testkit.NewWorld(t, model.Env()...)
+	world := testkit.NewWorld(t)
+	model := testkit.NewModel(t, "wait "+world.Path("go")+`
+		call delete_file {"path":"a"}
+		call delete_file {"path":"b"}
+		call bash {"command":"printf 'bu%s' sy; sleep 600"}`)
+	world.Env = append(world.Env, model.Env()...)
 	world.Write("a", "a")
 	world.Write("b", "b")
 	cmd := exec.Command("bash", "-c", "exec agent-run tidy < <(echo context)")
 	cmd.Dir, cmd.Env = world.Work, world.Env
 	terminal := testkit.OnTerminal(t, cmd)
+	terminal.Expect("from stdin")
+	terminal.Type("y\r")
+	terminal.Expect("stdin)\ny")
+	world.Write("go", "")
 	terminal.Expect("Allow?")
 	terminal.Type("keep that one\r")
 	terminal.Expect("Delete b\n? This cannot be taken back.\nAllow?")

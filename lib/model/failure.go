@@ -99,6 +99,7 @@ var (
 	retryDelay = regexp.MustCompile(`"retryDelay"\s*:\s*"([0-9.]+s)"`)
 	outOfMoney = regexp.MustCompile(`insufficient_quota|billing_hard_limit`)
 	wrongKey   = regexp.MustCompile(`(?i)invalid_api_key|api key not valid|API_KEY_INVALID`)
+	namesKey   = regexp.MustCompile(`(?i)key|token|auth`)
 	overflows  = regexp.MustCompile(`(?i)context.length|context (window|size)|prompt (is )?too long|maximum prompt length|input token count|reduce the length`)
 	noImages   = regexp.MustCompile(`(?i)image|multimodal|vision`)
 )
@@ -110,7 +111,7 @@ func refusal(status int, header http.Header, body []byte) *Failure {
 		f.Message += ": " + said
 	}
 	switch {
-	case status == http.StatusUnauthorized, status == http.StatusForbidden, wrongKey.Match(body):
+	case status == http.StatusUnauthorized, status == http.StatusForbidden && namesKey.Match(body), wrongKey.Match(body):
 		f.Kind = BadKey
 	case status == http.StatusTooManyRequests:
 		f.Retry = !outOfMoney.Match(body)

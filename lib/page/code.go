@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/alecthomas/chroma/v2"
 	"github.com/alecthomas/chroma/v2/lexers"
@@ -15,7 +16,12 @@ import (
 const maxHighlight = 32 << 10
 
 // knownLexers saves a search through every language's file patterns, which takes milliseconds.
-var knownLexers sync.Map
+var (
+	knownLexers sync.Map
+	lookups     atomic.Int64
+)
+
+const maxKnown = 1000
 
 // languageOf returns a name by which a file's language can be looked up.
 func languageOf(path string) string {
@@ -31,7 +37,9 @@ func lexerFor(language string) chroma.Lexer {
 	}
 	known, ok := knownLexers.Load(language)
 	if !ok {
-		known, _ = knownLexers.LoadOrStore(language, lexers.Get(language))
+		if known = lexers.Get(language); lookups.Add(1) <= maxKnown {
+			knownLexers.Store(language, known)
+		}
 	}
 	lexer, _ := known.(chroma.Lexer)
 	return lexer

@@ -15,24 +15,31 @@ func Resolve(path string) string {
 	return resolve(path, &links)
 }
 
+// resolve goes a name at a time, because ".." after a link means the parent of its target.
 func resolve(path string, links *int) string {
-	parent := filepath.Dir(path)
-	if parent == path {
+	resolved := "/"
+	for name := range strings.SplitSeq(path, "/") {
+		folder := resolved
+		resolved = filepath.Join(folder, name)
+		if target, err := os.Readlink(resolved); err == nil && *links > 0 {
+			if *links--; !filepath.IsAbs(target) {
+				target = folder + "/" + target
+			}
+			resolved = resolve(target, links)
+		}
+	}
+	return resolved
+}
+
+// Join makes path absolute against base, and expands a leading ~. It leaves any ".." for Resolve.
+func Join(base, path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return home + path[1:]
+	}
+	if filepath.IsAbs(path) {
 		return path
 	}
-	path = filepath.Join(resolve(parent, links), filepath.Base(path))
-	target, err := os.Readlink(path)
-	if err != nil || *links == 0 {
-		return path
-	}
-	*links--
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if !filepath.IsAbs(target) {
-		target = filepath.Join(filepath.Dir(path), target)
-	}
-	return resolve(target, links)
+	return base + "/" + path
 }
 
 // Within reports whether a clean, absolute path is folder or lies under it.

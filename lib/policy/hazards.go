@@ -1,11 +1,8 @@
 package policy
 
 import (
-	"os"
 	"slices"
 	"strings"
-
-	"agentd/lib/config"
 )
 
 // The things that cannot be taken back.
@@ -66,7 +63,7 @@ var subcommands = func() map[string]string {
 // valuedOptions come before a subcommand and take a value.
 var valuedOptions = map[string]string{
 	"git": "-C -c --git-dir --work-tree --namespace", "apt": "-o -c -t", "apt-get": "-o -c -t", "go": "-C",
-	"npm": "--prefix -C -w --workspace --registry", "pnpm": "-C --dir -F --filter", "yarn": "--cwd",
+	"npm": "--prefix -C -w --workspace --registry --loglevel --cache --userconfig", "pnpm": "-C --dir -F --filter", "yarn": "--cwd",
 	"pip": "--python --proxy --cache-dir", "kubectl": "-n --namespace --context --kubeconfig",
 	"docker": "-H --host -c --context", "systemctl": "-H -M", "uv": "--directory --project",
 }
@@ -136,12 +133,26 @@ func (r *review) hazard(name string, args []word) (why, rule string) {
 	switch {
 	case !verb.known():
 		return unreadable, ""
+	case rule == "git push" && (hasOption(rest, "fd", "--force", "--force-with-lease", "--delete", "--mirror", "--prune") ||
+		slices.ContainsFunc(rest, func(arg word) bool { return strings.IndexAny(arg.text, "+:") == 0 })):
+		return pushes, "git push --force"
 	case subcommands[rule] != "":
 		return subcommands[rule], rule
 	case name == "git":
+		r.noteGitFolders(args[:len(args)-len(rest)])
+		if verb.text == "submodule" && next.text == "foreach" {
+			_, script := subcommand("", rest)
+			r.text(operands(script, ""))
+		}
 		if use := r.gitDiscard(verb.text, rest); use != "" {
 			return discards, rule + " " + use
 		}
+	case (verb.text == "run" || verb.text == "exec") && slices.Contains([]string{"uv", "poetry", "conda", "mamba", "micromamba", "bundle", "pipx"}, name):
+		if command := operands(rest, "-n -p --name --prefix --with --python"); len(command) > 0 {
+			r.run(command, nil)
+		}
+	case verb.text == "compose" && hasOption(rest, "v", "--volumes") && slices.ContainsFunc(rest, func(arg word) bool { return arg.text == "down" }):
+		return removes, rule + " down --volumes"
 	case name == "yarn" && len(args) == 0:
 		return installs, "yarn install"
 	case name == "uv" && (verb.text == "pip" || verb.text == "tool") && slices.Contains([]string{"install", "uninstall", "sync"}, next.text):
@@ -171,35 +182,4 @@ func optionHazard(name string, args []word) (why, rule string) {
 		return touchesDisks, ""
 	}
 	return "", ""
-}
-
-// gitDiscard returns the option with which a git subcommand loses work, or "".
-func (r *review) gitDiscard(verb string, args []word) string {
-	action, _ := subcommand("", args)
-	forced := hasOption(args, "f", "--force", "--discard-changes")
-	switch {
-	case verb == "reset" && hasOption(args, "", "--hard"):
-		return "--hard"
-	case verb == "clean" && !hasOption(args, "n", "--dry-run"),
-		forced && slices.Contains([]string{"checkout", "switch", "rm", "worktree"}, verb):
-		return "--force"
-	case verb == "restore" && (!hasOption(args, "S", "--staged") || hasOption(args, "W", "--worktree")):
-		return "--worktree"
-	case verb == "checkout" && !hasOption(args, "b") && slices.ContainsFunc(args, r.mayBeFile):
-		return "--"
-	case verb == "branch" && (hasOption(args, "D") || forced):
-		return "-D"
-	case verb == "stash" && (action.text == "drop" || action.text == "clear"),
-		verb == "reflog" && (action.text == "expire" || action.text == "delete"):
-		return action.text
-	}
-	return ""
-}
-
-// mayBeFile tells "git checkout main.go" from "git checkout main".
-func (r *review) mayBeFile(arg word) bool {
-	return arg.text == "--" || arg.glob || !arg.known() || slices.ContainsFunc(r.folders, func(folder string) bool {
-		_, err := os.Lstat(config.Absolute(folder, arg.text))
-		return err == nil
-	})
 }

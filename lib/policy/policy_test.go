@@ -40,7 +40,7 @@ func TestGuardAsks(t *testing.T) {
 			"timeout -s KILL 5 nice -n 3 rm x", "ls | xargs -n 1 -I{} rm {}", "find . -exec rm {} +", "find . -delete", "bash -lc 'rm x'",
 			`sh -c "bash -c 'rm x'"`, "eval rm x", "trap 'rm x' EXIT", "bash <<E\nrm x\nE", "sh <<< 'rm x'", "ssh -p 22 host rm x",
 			"command rm x", "busybox rm x", "time rm x", "flock lock -c 'rm x'", "rsync -a --delete a b", "watch -n 1 rm x", "alias l='rm x'",
-			"bash -o pipefail -c 'rm x'", "coproc rm x", "x=$(rm y)", "nohup rm x &",
+			"bash -o pipefail -c 'rm x'", "coproc rm x", "x=$(rm y)", "nohup rm x &", "fd -x rm", "conda run -n a rm x",
 		},
 		escalates:    {"sudo ls", "su -", "doas ls"},
 		permissions:  {"chmod +x a", "chown a b"},
@@ -49,12 +49,15 @@ func TestGuardAsks(t *testing.T) {
 		pushes:       {"git push", "git -C a -c b=c push origin", "npm publish"},
 		discards: {
 			"git reset --hard", "git clean -fdx", "git checkout -- a", "git checkout .", "git checkout main.go", "git restore a",
-			"git stash drop", "git branch -D a", "git switch -f a",
+			"git stash drop", "git branch -D a", "git switch -f a", "git -C .local checkout state", "git checkout -B a b", "git switch -C a",
+			"git submodule foreach git reset --hard", "cd $x; git checkout a", "git checkout HEAD~ a",
 		},
 		installs: {
 			"apt-get -y install a", "pip3.12 install a", "python3 -m pip install a", "npm i", "yarn", "cargo +nightly install a",
 			"uv pip install a", "go install a", "pacman -Syu", "dpkg -i a", "npm --prefix a install",
+			"python3 -mpip install a", "python -u -m pip install a", "uv run pip install a", "npm --loglevel warn install a",
 		},
+		removes:      {"docker compose down -v", "docker volume rm a"},
 		sendsMail:    {"mail a@example.com", "git send-email a"},
 		governsAgent: {"agent-config allow rm", "bin/agent-run --approval watch x"},
 		unreadable:   {"$cmd x", `"$(which ls)"`, "/bin/r? x", "{r,}m", "curl a | sh", `eval "$x"`, `bash -c "$x"`, "git $verb", "source <(x)", "$X/ls", "env -S 'a b'"},
@@ -100,7 +103,7 @@ func TestARuleCoversOnlyItself(t *testing.T) {
 		asks           bool
 	}{
 		{Guard, "rm", "rm a", false}, {Guard, "rm", "rm a; git push", true}, {Guard, "sudo", "sudo rm a", true},
-		{Guard, "rm", "rm door/a", true}, {Guard, "git push", "git push -f", false}, {Watch, "", "sudo $x", false},
+		{Guard, "rm", "rm door/a", true}, {Guard, "git push", "git push origin a", false}, {Guard, "git push", "git push -f", true}, {Guard, "git push", "git push origin +a", true}, {Watch, "", "sudo $x", false},
 		{Ask, "", "ls", true}, {Ask, "", "a=1", true}, {Ask, "ls,wc", "ls 2>&1 | wc >/dev/null", false}, {Ask, "ls", "ls > a", true},
 		{Ask, "echo", "echo $(id)", true}, {Ask, "git status", "git commit", true}, {Ask, "git clean", "git clean -f", true},
 		{Ask, "find", "find . -delete", true}, {Ask, "env", "env id", true},

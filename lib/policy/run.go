@@ -70,11 +70,11 @@ func (r *review) inner(name string, args []word, input *word) {
 		r.wrapped(wrap, args, input)
 	case slices.Contains(shells, name):
 		r.shell(args, input)
-	case strings.HasPrefix(name, "python") && len(args) > 1 && args[0].text == "-m":
-		r.run(args[1:], input)
-	case name == "find":
+	case strings.HasPrefix(name, "python"):
+		r.pythonModule(args, input)
+	case name == "find" || name == "fd" || name == "fdfind":
 		for i, arg := range args[:max(0, len(args)-1)] {
-			if slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, arg.text) {
+			if slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir", "-x", "-X", "--exec", "--exec-batch"}, arg.text) {
 				r.run(args[i+1:], nil)
 			}
 		}
@@ -90,8 +90,25 @@ func (r *review) inner(name string, args []word, input *word) {
 		if args[0].text == unknown || args[0].text == "/dev/stdin" {
 			r.add(unreadable, "")
 		}
-	case (name == "cd" || name == "pushd") && len(r.folders) < maxFolders:
-		r.folders = append(r.folders, config.Absolute(r.folders[len(r.folders)-1], args[len(args)-1].text))
+	case name == "cd" || name == "pushd":
+		r.enter(args[len(args)-1].text)
+	}
+}
+
+func (r *review) enter(folder string) {
+	if len(r.folders) < maxFolders {
+		r.folders = append(r.folders, config.Absolute(r.folders[len(r.folders)-1], folder))
+	}
+}
+
+// pythonModule reads python -m pip as pip.
+func (r *review) pythonModule(args []word, input *word) {
+	for i, option := range args[:len(args)-len(operands(args, "-W -X"))] {
+		if module, ok := strings.CutPrefix(option.text, "-m"); ok && module != "" {
+			r.run(append([]word{{text: module}}, args[i+1:]...), input)
+		} else if ok && i+1 < len(args) {
+			r.run(args[i+1:], input)
+		}
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"agentd/lib/config"
 	"agentd/lib/paths"
 	"agentd/lib/tool"
 )
@@ -164,7 +163,7 @@ func (r *review) leadsToState(w word) bool {
 		return false
 	}
 	return slices.ContainsFunc(r.folders, func(folder string) bool {
-		path := paths.Resolve(config.Absolute(folder, text))
+		path := paths.Resolve(paths.Join(folder, text))
 		// A glob is compared with as many leading names as the state directory has.
 		names := strings.Split(path, "/")
 		depth := strings.Count(r.realState, "/") + 1

@@ -16,7 +16,7 @@ import (
 
 const (
 	// A run of minFragment bytes of a secret is redacted by itself, which catches a key that a
-	// terminal wrapped, a highlighter coloured or a size limit cut.
+	// terminal wrapped or a size limit cut.
 	minFragment = 16
 	// Every such run holds one whole aligned piece, so only pieces are searched for.
 	pieceSize = minFragment / 2
@@ -66,8 +66,7 @@ func NewRedactor(secrets map[string]string) *Redactor {
 	slices.SortFunc(r.secrets, func(a, b known) int { return cmp.Compare(a.value, b.value) })
 	for _, secret := range r.secrets {
 		size := pieceSize
-		// Only plain ASCII can be cut anywhere and still be found in JSON.
-		if len(secret.value) <= minFragment || strings.ContainsFunc(secret.value, func(c rune) bool { return c > '~' }) {
+		if !hasFragments(secret) {
 			size = len(secret.value)
 		}
 		for start := 0; start+size <= len(secret.value); start += size {
@@ -78,11 +77,33 @@ func NewRedactor(secrets map[string]string) *Redactor {
 	return r
 }
 
+// hasFragments reports whether a part of a secret gives it away. A part of a password made of words
+// may well be a project's name, and only plain ASCII can be cut anywhere and still be found in JSON.
+func hasFragments(secret known) bool {
+	random := strings.HasSuffix(secret.marker, "_KEY]") || strings.HasSuffix(secret.marker, "_TOKEN]") ||
+		(strings.ContainsAny(secret.value, "0123456789") && !strings.Contains(secret.marker, "PASSWORD"))
+	return random && len(secret.value) > minFragment && !strings.ContainsFunc(secret.value, func(c rune) bool { return c > '~' })
+}
+
 // Redact returns text without its secrets.
 func (r *Redactor) Redact(text string) string { return mask(text, 0, r.find(text)) }
 
 // find returns the places that hold a secret or a long fragment of one, in order.
 func (r *Redactor) find(text string) []match {
+	if len(r.pieces) == 0 {
+		return nil
+	}
+	matches := r.findLiteral(text)
+	if shown := withoutColour(text); len(shown.gaps) > 0 {
+		for _, m := range r.findLiteral(shown.text) {
+			matches = append(matches, match{shown.source(m.start), shown.source(m.end-1) + 1, m.marker})
+		}
+	}
+	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	return matches
+}
+
+func (r *Redactor) findLiteral(text string) []match {
 	var matches []match
 	for _, p := range r.pieces {
 		for from := 0; ; {
@@ -97,7 +118,6 @@ func (r *Redactor) find(text string) []match {
 			from += at + 1
 		}
 	}
-	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Or(a.start-b.start, b.end-a.end) })
 	return matches
 }
 
@@ -134,7 +154,8 @@ func mask(text string, from int, matches []match) string {
 
 // RedactJSON redacts every string in a line of JSON, so that no field can be forgotten.
 func (r *Redactor) RedactJSON(line []byte) (redacted []byte, changed bool) {
-	if !slices.ContainsFunc(r.pieces, func(p piece) bool { return bytes.Contains(line, p.inJSON) }) {
+	coloured := len(r.pieces) > 0 && bytes.Contains(line, []byte(`\u001b[`))
+	if !coloured && !slices.ContainsFunc(r.pieces, func(p piece) bool { return bytes.Contains(line, p.inJSON) }) {
 		return line, false
 	}
 	var out bytes.Buffer

@@ -1,6 +1,7 @@
 package secret_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -51,6 +52,25 @@ func TestAStreamCutAnywhereLeaksAtMostThreeBytesAndLosesNothing(t *testing.T) {
 		if want := redactor.Redact(text); settle(got) != settle(want) {
 			t.Fatalf("case %d: %q became %q, want %q", seed, text, got, want)
 		}
+	}
+}
+
+func TestColourCodesDoNotHideASecret(t *testing.T) {
+	coloured := regexp.MustCompile(`[0-9]`).ReplaceAllString(long, "\x1b[01;31m\x1b[K$0\x1b[m\x1b[K")
+	for cut := range strings.Count(coloured, "\x1b") {
+		at := len(strings.Join(strings.Split(coloured, "\x1b")[:cut+1], "\x1b"))
+		var stream secret.Stream
+		got := stream.Write(redactor, "KEY="+coloured[:at]) + stream.Write(redactor, coloured[at:]+"\n") + stream.Flush(redactor)
+		if got != "KEY=[redacted:LONG]\x1b[m\x1b[K\n" {
+			t.Fatalf("cut at %d: %q", at, got)
+		}
+	}
+}
+
+func TestWordsOfAPasswordAreNotSecret(t *testing.T) {
+	words := secret.NewRedactor(map[string]string{"inventory-service-dev": "DB_PASSWORD"})
+	if got := words.Redact("inventory-service inventory-service-dev"); got != "inventory-service [redacted:DB_PASSWORD]" {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -6,6 +6,8 @@ import "strings"
 // "sk-" would make typing lag; anything shorter goes out, and is remembered to catch the rest.
 const minHeld = 4
 
+const maxHeld = 1 << 20
+
 // Stream redacts text that arrives in pieces, so that a secret split between two is still found.
 type Stream struct {
 	shown string
@@ -19,9 +21,12 @@ func (s *Stream) Write(r *Redactor, text string) string {
 	}
 	all, from := s.shown+s.held+text, len(s.shown)
 	matches := r.find(all)
-	open := len(all) - r.openEnd(all)
-	cut := len(all)
-	if cut-open >= minHeld {
+	shown := withoutColour(all)
+	opened := r.openEnd(shown.text)
+	open, cut := shown.source(len(shown.text)-opened), len(all)
+	if len(all)-open > maxHeld { // colour codes without end
+		open = len(all)
+	} else if opened >= minHeld {
 		cut = max(open, from)
 	}
 	// A match that ends after the cut is held whole.

@@ -114,6 +114,11 @@ func (x *Index) summarize(session store.Session) Summary {
 		snap = x.update(session)
 	}
 	s := snap.Status
+	if s.Started.IsZero() { // a folder with no log yet
+		if info, err := os.Stat(session.Folder); err == nil {
+			s.Started.Time, s.Updated.Time = info.ModTime(), info.ModTime()
+		}
+	}
 	return Summary{
 		ID: session.ID, Title: s.Title, State: s.State(attached), Started: s.Started, Updated: s.Updated,
 		Cwd: s.Home, Model: s.Model, Events: s.Seq, Bytes: snap.Size, Status: s,

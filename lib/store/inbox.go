@@ -65,6 +65,9 @@ func (r *Request) Check() error {
 		if strings.TrimSpace(r.Text) == "" {
 			return errors.New(`the message has no "text"`)
 		}
+		if strings.TrimSpace(r.Text) == "!" {
+			return errors.New("put a command after the !")
+		}
 		if len(r.Text)+len(r.Context) > MaxMessage {
 			return fmt.Errorf("the message is over the limit of %d MiB; put it in a file and name that", MaxMessage>>20)
 		}

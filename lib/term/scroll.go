@@ -25,7 +25,7 @@ func scroll(raw string, ignoreMoves bool) (lines []Line, ok bool) {
 	var s scroller
 	for text := range strings.Lines(raw) {
 		text = strings.TrimRight(text, "\r\n")
-		if !strings.ContainsAny(text, "\x1b\r\b\a\x00\x0e\x0f") {
+		if !strings.ContainsAny(text, "\x1b\r\b\a\x0e\x0f") {
 			s.lines = append(s.lines, Line{{plain.Inert(text), s.style}})
 		} else if !s.drawLine(text) && !ignoreMoves {
 			return nil, false
@@ -45,7 +45,7 @@ func (s *scroller) drawLine(text string) (stayed bool) {
 		sequence, width := nextSequence(text)
 		text = text[len(sequence):]
 		switch {
-		case width > 0 || sequence == "\t":
+		case width > 0 || sequence == "\t" || sequence == "\x00":
 			s.put(sequence)
 		case sequence == "\r":
 			s.column = 0

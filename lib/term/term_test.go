@@ -15,6 +15,7 @@ import (
 func TestRender(t *testing.T) {
 	long := strings.Repeat("x", 3*term.Columns)
 	for raw, want := range map[string]string{
+		"./a\x00./b\x00":                          "./a␀./b␀",
 		"a\r\n\r\n\tb\r\n":                        "a\n\n\tb",
 		"\x1b[1m" + long + "\x1b[m\r\n":           long,
 		"10%\r50%\r\x1b[Kdone\r\n":                "done",

@@ -1,7 +1,6 @@
 package thread
 
 import (
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -76,13 +75,12 @@ type Card struct {
 	// Skipped counts the bytes of output that the log left out.
 	Skipped int64
 	Exit    *int
-	// AsksSecret says that the command is waiting for input that it will not echo.
-	AsksSecret bool
-	Changes    []Change
-	Images     []string
+	// Prompted says that the command returned to wait for input, and AsksSecret that it would not echo it.
+	Prompted, AsksSecret bool
+	Changes              []Change
+	Images               []string
 
-	wasJob            bool
-	streamed, thought strings.Builder
+	wasJob bool
 }
 
 // Approval is a question to a person, and its answer once there is one.
@@ -101,6 +99,18 @@ func (c *Card) Busy() bool { return c.State == Running || c.State == Asking }
 // Live reports whether a command is running, and so can be typed into.
 func (c *Card) Live() bool {
 	return c.Kind == Terminal && (c.State == Running || c.State == Prompting || c.State == Background)
+}
+
+// Orphaned returns the card as it stands if the runner has died, which no event says until the next one attaches.
+func (c *Card) Orphaned() *Card {
+	if !c.Busy() && !c.Live() {
+		return c
+	}
+	orphan := *c
+	if orphan.State, orphan.wasJob = Interrupted, true; c.Kind == Assistant {
+		orphan.State = Abandoned
+	}
+	return &orphan
 }
 
 // ShowsText reports whether a call's result says anything that its output, diff and status do not.

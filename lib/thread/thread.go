@@ -15,8 +15,9 @@ type Thread struct {
 	Status status.Status
 
 	// calls holds the cards that may still change, and reply the message being streamed.
-	calls map[string]*Card
-	reply *Card
+	calls             map[string]*Card
+	reply             *Card
+	streamed, thought strings.Builder
 }
 
 // Apply folds in the next event, which is at offset in the log, and returns the card that it touched, if one.
@@ -40,6 +41,8 @@ func (t *Thread) Apply(e *event.Event, offset int64) *Card {
 	case event.AssistantDelta, event.AssistantReasoning, event.AssistantMessage, event.AssistantAbandoned:
 		if t.reply == nil && strings.TrimSpace(e.Text+e.Reasoning) != "" {
 			t.reply = add(Assistant, Running)
+			t.streamed.Reset()
+			t.thought.Reset()
 		}
 		card = t.applyReply(e)
 	case event.ToolCall:
@@ -83,14 +86,12 @@ func (t *Thread) applyReply(e *event.Event) *Card {
 	switch {
 	case card == nil:
 	case e.Type == event.AssistantDelta:
-		card.streamed.WriteString(e.Text)
-		card.Text = card.streamed.String()
+		t.streamed.WriteString(e.Text)
+		card.Text = t.streamed.String()
 	case e.Type == event.AssistantReasoning:
-		card.thought.WriteString(e.Text)
-		card.Text, card.Reasoning = card.streamed.String(), card.thought.String()
+		t.thought.WriteString(e.Text)
+		card.Text, card.Reasoning = t.streamed.String(), t.thought.String()
 	default:
-		card.streamed.Reset()
-		card.thought.Reset()
 		card.Text, card.Reasoning, card.State, t.reply = e.Text, e.Reasoning, Done, nil
 		if e.Type == event.AssistantAbandoned {
 			card.State = Abandoned
@@ -157,7 +158,7 @@ func (t *Thread) closeCall(card *Card, e *event.Event) {
 	card.AsksSecret = event.Field[bool](e.Data, "secret")
 	switch {
 	case e.Running && event.Field[bool](e.Data, "waiting"):
-		card.State = Prompting
+		card.State, card.Prompted = Prompting, true
 	case e.Running:
 		card.State = Background
 	case e.Succeeded():
@@ -175,14 +176,6 @@ func (t *Thread) closeCall(card *Card, e *event.Event) {
 
 // OpenCall returns the card of a call that has not ended, or nil.
 func (t *Thread) OpenCall(call string) *Card { return t.calls[call] }
-
-// Orphan marks all that is still running as interrupted, for a log that a dead runner left unsettled.
-func (t *Thread) Orphan() {
-	t.closeTurn(&event.Event{Seq: t.Status.Seq})
-	for _, card := range t.calls {
-		card.State = Interrupted
-	}
-}
 
 // closeTurn settles what a damaged log, or a crash in the middle of a reply, leaves open.
 func (t *Thread) closeTurn(e *event.Event) {

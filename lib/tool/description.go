@@ -24,6 +24,8 @@ const (
 	BlobsVariable = "AGENT_BLOBS"
 	UndoVariable  = "AGENT_UNDO"
 	StateVariable = "AGENT_STATE"
+	// SessionVariable names the session's folder, where a tool may keep files of its own.
+	SessionVariable = "AGENT_SESSION_DIR"
 )
 
 // Description is what --describe prints.

@@ -114,6 +114,7 @@ func TestThePageMissesAndRepeatsNothingAcrossRestarts(t *testing.T) {
 
 	testkit.Stop(daemon, syscall.SIGKILL)
 	page.AwaitText("#tray", "agentd is not running")
+	page.AwaitText(".terminal[data-state=interrupted]", "rm go")
 	world.Daemon()
 	page.AwaitText(".end", "ended without warning")
 	page.Submit("textarea", "!echo running; sleep 600")
@@ -123,6 +124,20 @@ func TestThePageMissesAndRepeatsNothingAcrossRestarts(t *testing.T) {
 	checkSameThread(t, browser, page)
 	if page.Value("window.neverReloaded") != "true" {
 		t.Error("the page reloaded")
+	}
+}
+
+func TestADoubleClickAnswersOneQuestion(t *testing.T) {
+	world := testkit.NewWorld(t, testkit.NewModel(t, `call bash {"command":"rm -f a"}`+"\n"+`call bash {"command":"rm -f b"}`).Env()...)
+	world.Daemon()
+	page := chromium.Launch(t).Open(world.Viewer("127.0.0.1:0").SignIn, 1200, 800)
+	page.Submit("textarea", "go")
+	page.Click("[data-call=c1] [value=allow]")
+	page.Await(`document.querySelector("[data-call=c2] [value=allow]")?.dispatchEvent(new MouseEvent("click", {bubbles: true, detail: 2}))`)
+	page.Click("#stop")
+	awaitState(page, "stopped")
+	if answers := testkit.Events(world.Last(), event.ApprovalAnswer); len(answers) != 1 {
+		t.Errorf("%d questions were answered", len(answers))
 	}
 }
 

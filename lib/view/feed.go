@@ -133,15 +133,19 @@ func (f *feed) before(id int64) (w window, err error) {
 func (f *feed) draw(cards []*thread.Card, since int64) ([]drawnCard, error) {
 	var drawn []drawnCard
 	for _, card := range cards {
-		if card.Changed <= since {
+		// An open card changes with no event when its runner dies.
+		changed := card.Changed
+		if !f.attached && card.Orphaned() != card {
+			card, changed = card.Orphaned(), -changed
+		} else if changed <= since {
 			continue
 		}
-		if f.drawn[card.ID].changed != card.Changed {
+		if f.drawn[card.ID].changed != changed {
 			html, err := page.Card(card, "/api/sessions/"+url.PathEscape(f.session.ID))
 			if err != nil {
 				return nil, err
 			}
-			f.drawn[card.ID] = drawnCard{card.ID, html, card.Changed}
+			f.drawn[card.ID] = drawnCard{card.ID, html, changed}
 		}
 		drawn = append(drawn, f.drawn[card.ID])
 	}

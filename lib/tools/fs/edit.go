@@ -43,7 +43,7 @@ func (f *files) write(_ context.Context, call *tool.Call, args writeArgs) (tool.
 		if before == nil {
 			return []byte(args.Content), nil
 		}
-		if seen, ok := f.seen[path]; ok && seen != before.sum {
+		if seen := f.seen.get(path); seen != "" && seen != before.sum {
 			return nil, fmt.Errorf("not written: %s has changed since you last read it. Read it again first", path)
 		}
 		if isUTF16(before.data) || (!utf8.Valid(before.data) && strings.ContainsRune(args.Content, utf8.RuneError)) {
@@ -52,7 +52,9 @@ func (f *files) write(_ context.Context, call *tool.Call, args writeArgs) (tool.
 		return []byte(inStyleOf(before.data, args.Content)), nil
 	})
 	if err == nil {
-		f.seen[path] = result.after
+		if f.seen.set(path, result.after); result.after != store.Sum([]byte(args.Content)) {
+			result.Text += " (its CRLF line ends or byte order mark were kept; use bash to convert it)"
+		}
 	}
 	return result.Result, err
 }
@@ -61,10 +63,34 @@ func notUTF8(path string) error {
 	return fmt.Errorf("not changed: %s is not UTF-8, and this would damage it. Convert it with iconv first", path)
 }
 
+// withLineEnds ends each line of content as that line ended in old, and a new one as most did.
+func withLineEnds(old, content string) string {
+	usual, ends := "\n", map[string][]string{}
+	if 2*strings.Count(old, "\r\n") > strings.Count(old, "\n") {
+		usual = "\r\n"
+	}
+	for line := range strings.Lines(old) {
+		if text := strings.TrimSuffix(withoutCR(line), "\n"); text != line {
+			ends[text] = append(ends[text], line[len(text):])
+		}
+	}
+	var out strings.Builder
+	for line := range strings.Lines(content) {
+		text, ended := strings.CutSuffix(line, "\n")
+		if out.WriteString(text); ended && len(ends[text]) > 0 {
+			out.WriteString(ends[text][0])
+			ends[text] = ends[text][1:]
+		} else if ended {
+			out.WriteString(usual)
+		}
+	}
+	return out.String()
+}
+
 // inStyleOf gives content the byte order mark and CRLF line ends of old, which read_file does not show.
 func inStyleOf(old []byte, content string) string {
-	if crlf := bytes.Count(old, []byte("\r\n")); 2*crlf > bytes.Count(old, []byte("\n")) && !strings.Contains(content, "\r") {
-		content = strings.ReplaceAll(content, "\n", "\r\n")
+	if bytes.Contains(old, []byte("\r\n")) && !strings.Contains(content, "\r") {
+		content = withLineEnds(strings.TrimPrefix(string(old), byteOrderMark), content)
 	}
 	if bytes.HasPrefix(old, []byte(byteOrderMark)) && !strings.HasPrefix(content, byteOrderMark) {
 		content = byteOrderMark + content
@@ -85,7 +111,7 @@ func (f *files) patch(_ context.Context, call *tool.Call, args patchArgs) (tool.
 		if before == nil {
 			return nil, missingError(path)
 		}
-		upToDate = f.seen[path] == before.sum
+		upToDate = f.seen.get(path) == before.sum
 		beyondASCII := strings.ContainsFunc(args.Old+args.New, func(c rune) bool { return c >= utf8.RuneSelf })
 		if isUTF16(before.data) || (beyondASCII && !utf8.Valid(before.data)) {
 			return nil, notUTF8(path)
@@ -98,7 +124,7 @@ func (f *files) patch(_ context.Context, call *tool.Call, args patchArgs) (tool.
 	})
 	// A patch keeps somebody else's change, but a later write_file would not.
 	if err == nil && upToDate {
-		f.seen[path] = result.after
+		f.seen.set(path, result.after)
 	}
 	return result.Result, err
 }
@@ -128,6 +154,6 @@ func (f *files) delete(_ context.Context, call *tool.Call, args pathArgs) (tool.
 		}
 		return commit(call, path, before, nil, func() error { return os.Remove(path) })
 	})
-	delete(f.seen, path)
+	f.seen.set(path, "")
 	return tool.Result{Text: "deleted " + path, Data: map[string]any{"path": path}}, err
 }

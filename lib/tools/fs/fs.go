@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
-	"agentd/lib/config"
 	"agentd/lib/paths"
 	"agentd/lib/store"
 	"agentd/lib/tool"
@@ -20,13 +20,12 @@ const maxFile = 32 << 20
 // files is the state of the group. Calls run one at a time, so it needs no lock.
 type files struct {
 	state string
-	// seen holds the sum of each file as the model last knew it.
-	seen map[string]string
+	seen  sightings
 }
 
 // New returns the group, which keeps out of the given state directory.
 func New(state store.Dir) *tool.Group {
-	f := &files{state: string(state), seen: map[string]string{}}
+	f := &files{state: string(state)}
 	path := map[string]tool.Role{"path": tool.Path}
 	looks, changes := tool.Traits{ReadOnly: true, Roles: path}, tool.Traits{Roles: path}
 	return &tool.Group{
@@ -50,13 +49,13 @@ func workdir(call *tool.Call) string {
 
 // locate returns the file that name leads to.
 func (f *files) locate(call *tool.Call, name string) (string, error) {
-	return f.permit(paths.Resolve(config.Absolute(workdir(call), name)))
+	return f.permit(paths.Resolve(paths.Join(workdir(call), name)))
 }
 
 // locateEntry is locate for a link itself, rather than its target.
 func (f *files) locateEntry(call *tool.Call, name string) (string, error) {
-	path := config.Absolute(workdir(call), name)
-	return f.permit(filepath.Join(paths.Resolve(filepath.Dir(path)), filepath.Base(path)))
+	folder, entry := filepath.Split(strings.TrimRight(paths.Join(workdir(call), name), "/"))
+	return f.permit(filepath.Join(paths.Resolve(folder), entry))
 }
 
 func (f *files) permit(path string) (string, error) {

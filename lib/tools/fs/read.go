@@ -58,7 +58,7 @@ func (f *files) read(ctx context.Context, call *tool.Call, args readArgs) (tool.
 	if err != nil {
 		return tool.Result{}, err
 	}
-	f.seen[path] = store.Sum(start)
+	f.seen.set(path, store.Sum(start))
 	if info.Size() <= maxFile && picture.Is(start) {
 		return showPicture(call, path, start)
 	}

@@ -64,7 +64,7 @@ func (f *files) search(ctx context.Context, call *tool.Call, args searchArgs) (t
 			break
 		}
 	}
-	text := cmp.Or(strings.Join(found, "\n"), "[no matches]")
+	text := cmp.Or(strings.Join(found, "\n"), "[no matches among the files that git does not ignore; to search an ignored one, give it as path]")
 	if unread > 0 {
 		text += fmt.Sprintf("\n[%d files were unreadable or over %d MiB]", unread, maxFile>>20)
 	}
@@ -89,10 +89,13 @@ func (args searchArgs) compile() (*regexp.Regexp, error) {
 
 func (args searchArgs) matchesName(root, path string) bool {
 	subject := filepath.Base(path)
-	if strings.Contains(args.Name, "/") {
+	if filepath.IsAbs(args.Name) {
+		subject = path
+	} else if strings.Contains(args.Name, "/") {
 		subject, _ = filepath.Rel(root, path) // path is under root
 	}
-	return args.Name == "" || doublestar.MatchUnvalidated(strings.TrimPrefix(args.Name, "./"), subject)
+	name := strings.TrimPrefix(args.Name, "./")
+	return name == "" || name == subject || doublestar.MatchUnvalidated(name, subject)
 }
 
 // filesUnder yields the files under root but not under avoid. It follows no links.

@@ -95,6 +95,9 @@ func (j *job) takeUnread() (text string, size int64) {
 func (j *job) page(offset int64) (tool.Result, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if j.all.Bytes == 0 {
+		return tool.Result{Text: "[no output so far]"}, nil
+	}
 	if offset < 0 || offset >= j.spool.size {
 		return tool.Result{}, fmt.Errorf("offset must be from 0 to below %d, the bytes that are kept of this job's %d", j.spool.size, j.all.Bytes)
 	}

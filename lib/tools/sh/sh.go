@@ -134,7 +134,8 @@ func (s *shells) visitJob(ctx context.Context, call *tool.Call, args jobArgs) (t
 	if j == nil {
 		return tool.Result{}, fmt.Errorf("there is no job %q: it ended long ago, or the shell has been restarted since", args.ID)
 	}
-	if event.Field[*int64](call.Args, "offset") != nil && args.Input == "" && !args.Kill {
+	// Some models fill in every field, so an offset of 0 beside a wait is not a wish to read from the start.
+	if event.Field[*int64](call.Args, "offset") != nil && args.Input == "" && !args.Kill && (args.Offset != 0 || args.WaitS == 0) {
 		return j.page(args.Offset)
 	}
 	done, wait := j.returned, jobWait
@@ -163,13 +164,16 @@ func (s *shells) visitJob(ctx context.Context, call *tool.Call, args jobArgs) (t
 // conclude reports on a job, and moves to where its command ended unless a later one has run since.
 func (s *shells) conclude(j *job, wantsInput bool) (tool.Result, resultData) {
 	result, data := j.report(wantsInput)
-	if data.Exit == nil || !j.hasFinal || j.killed.Load() || j != s.jobs[len(s.jobs)-1] {
+	if data.Exit != nil && !j.hasFinal && !j.killed.Load() {
+		result.Text = joinLines(result.Text, "[any cd or export in it is lost, since it used exec or its own EXIT trap, or was killed]")
+	}
+	if data.Exit == nil || j.final == (place{}) || j.killed.Load() || j != s.jobs[len(s.jobs)-1] {
 		return result, data
 	}
 	if j.final.cwd != s.place.cwd {
 		result.Cwd, result.Text = j.final.cwd, joinLines(result.Text, "[directory is now "+j.final.cwd+"]")
 	}
-	s.place, j.hasFinal = j.final, false
+	s.place, j.final = j.final, place{}
 	s.spare.prepare(s.place)
 	return result, data
 }

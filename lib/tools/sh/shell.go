@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"agentd/lib/internal/proc"
+	"agentd/lib/tool"
 )
 
 // boot is what every shell runs. It starts before its command is known, which hides bash's start-up.
@@ -154,7 +155,7 @@ func firstEnvironment() []string {
 	var environment []string
 	for _, entry := range os.Environ() {
 		switch name, _, _ := strings.Cut(entry, "="); name {
-		case "COLUMNS", "LINES", "TMUX", "TMUX_PANE", "STY", "GPG_TTY", "NOTIFY_SOCKET", "AGENT_BLOBS", "AGENT_UNDO":
+		case "COLUMNS", "LINES", "TMUX", "TMUX_PANE", "STY", "GPG_TTY", "NOTIFY_SOCKET", tool.BlobsVariable, tool.UndoVariable, tool.SessionVariable:
 		default:
 			environment = append(environment, entry)
 		}

@@ -43,7 +43,10 @@ function callOf(element) {
   return element.closest("[data-call]")?.getAttribute("data-call") ?? "";
 }
 
-/** Buttons whose action is under way, so that a double click acts once. */
+const readingTime = 700;
+let answeredAt = -readingTime;
+
+/** Buttons whose action is under way. */
 const busy = new WeakSet();
 
 /**
@@ -67,7 +70,11 @@ async function perform(element) {
 
 document.addEventListener("click", (event) => {
   const element = event.target instanceof Element && event.target.closest("[data-action]:not(form)");
-  if (element instanceof HTMLElement) perform(element);
+  // The next question appears where the last one was, so a double click would answer it unread.
+  const unread = event.detail > 1 || performance.now() - answeredAt < readingTime;
+  if (!(element instanceof HTMLElement) || (element.dataset.action === "answer" && unread)) return;
+  if (element.dataset.action === "answer") answeredAt = performance.now();
+  perform(element);
 });
 document.addEventListener("submit", (event) => {
   if (!(event.target instanceof HTMLElement) || !event.target.dataset.action) return;
