@@ -11,6 +11,10 @@ type Setup struct {
 	BaseURL  string `json:"base_url,omitzero"`
 	Model    string `json:"model,omitzero"`
 	MaxSteps int    `json:"max_steps,omitzero"`
+	// MaxCost is in US dollars.
+	MaxCost float64 `json:"max_cost,omitzero"`
+	// Plan is "on", "off" or "only".
+	Plan string `json:"plan,omitzero"`
 }
 
 // With returns s with every field that change sets.
@@ -23,5 +27,7 @@ func (s Setup) With(change Setup) Setup {
 		BaseURL:  cmp.Or(change.BaseURL, s.BaseURL),
 		Model:    cmp.Or(change.Model, s.Model),
 		MaxSteps: cmp.Or(change.MaxSteps, s.MaxSteps),
+		MaxCost:  cmp.Or(change.MaxCost, s.MaxCost),
+		Plan:     cmp.Or(change.Plan, s.Plan),
 	}
 }
