@@ -101,8 +101,8 @@ func list(c *cli.Context, cfg *config.Config) error {
 		items = append(items, listed{setting.Key, value, origin, setting.Help})
 	}
 	key := listed{Key: "(key)", Help: "the key for base_url, which is never shown"}
-	if key.Value, key.Origin = cfg.Key(cfg.Get(config.BaseURL)); key.Value != "" {
-		key.Value = "set"
+	if value, source := cfg.Key(cfg.Get(config.BaseURL)); value != "" {
+		key.Value, key.Origin = "set", source.Origin
 	}
 	return show(c, slices.Insert(items, 2, key), func(item listed) []string { return []string{item.Key, item.Value, string(item.Origin)} })
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"agentd/lib/config"
@@ -54,4 +55,30 @@ func noModel(setup event.Setup) error {
 	}
 	return &ending{event.Failed, event.CodeNoModel, missing +
 		", or use agent-config or the viewer's model settings. A message that starts with ! runs as a command, and needs no model."}
+}
+
+// Chosen returns the provider, address and model that this command line or environment names
+// outright, and those that a new session starts with.
+func Chosen(cfg *config.Config) (change, fresh event.Setup) {
+	inForce, outright := cfg.Choice()
+	return setupOf(outright), setupOf(inForce)
+}
+
+func setupOf(c config.Choice) event.Setup {
+	return event.Setup{Provider: c.Provider, BaseURL: c.BaseURL, Model: c.Model}
+}
+
+// withModel completes a change to a session's setup, so that a new provider brings its own address and model.
+func withModel(_ *config.Config, _, change event.Setup) event.Setup { return withProvider(change) }
+
+// window returns the context window in force, or 0 if it is not known.
+func (r *Runner) window(context.Context) int { return r.config.Int(config.ContextWindow) }
+
+// askAside makes a request that is no part of the conversation, such as for a summary or a plan.
+func (r *Runner) askAside(ctx context.Context, request model.Request) (model.Reply, error) {
+	endpoint, err := r.endpoint()
+	if err != nil {
+		return model.Reply{}, err
+	}
+	return endpoint.Ask(ctx, request, model.Listener{Text: func(string) {}, Reasoning: func(string) {}})
 }

@@ -152,9 +152,14 @@ func (c *Config) describe(setting Setting, origin Origin) string {
 	}
 }
 
-// Listed returns the fixed settings, and those of the tool groups that have one saved.
+// Listed returns the fixed settings, and those of providers and tool groups that have been set.
 func (c *Config) Listed() []Setting {
 	listed := append([]Setting(nil), Settings...)
+	for _, setting := range providerSettings() {
+		if _, origin := c.Find(setting); origin != FromDefault {
+			listed = append(listed, setting)
+		}
+	}
 	for _, key := range c.savedKeys("") {
 		if setting, err := Lookup(key); err == nil && strings.Contains(key, ".") {
 			listed = append(listed, setting)

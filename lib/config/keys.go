@@ -66,7 +66,15 @@ func changeSecrets(dir store.Dir, change func(*secrets)) error {
 
 // Server returns a server's address in the one form that is compared and logged.
 func Server(baseURL string) string {
-	return strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(baseURL), "/"), "/chat/completions")
+	address := strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(baseURL), "/"), "/chat/completions")
+	for _, v := range Vendors {
+		// A service's manual gives its address with or without the version, or with a route after it.
+		if v.Hosted() && (strings.HasPrefix(v.Address, address+"/") && strings.Count(address, "/") >= 2 ||
+			slices.Contains([]string{v.Address + "/openai", v.Address + "/messages", v.Address + "/responses"}, address)) {
+			return v.Address
+		}
+	}
+	return address
 }
 
 // CheckKey reports why key cannot be sent in a header.
@@ -89,17 +97,42 @@ func SaveKey(dir store.Dir, baseURL, key string) error {
 	})
 }
 
-// Key returns the key that belongs to a server, if any. A saved key beats the environment.
-func (c *Config) Key(baseURL string) (string, Origin) {
-	if key := c.secrets.Keys[Server(baseURL)]; key != "" {
-		return key, FromSaved
+// Key returns the key that belongs to a server, if any.
+func (c *Config) Key(baseURL string) (string, KeySource) {
+	return c.ProviderKey(ProviderAt(baseURL), baseURL)
+}
+
+// KeySource says where a key was found. A saved key has no variable.
+type KeySource struct {
+	Origin   Origin
+	Variable string
+}
+
+func (s KeySource) String() string {
+	if s.Variable == "" {
+		return string(s.Origin)
 	}
+	return s.Variable + " (" + string(s.Origin) + ")"
+}
+
+// ProviderKey returns the key for a provider at an address. A saved key beats the environment.
+// A vendor's variable is only for the address that the settings give that vendor, whatever a log or a flag names.
+func (c *Config) ProviderKey(provider, baseURL string) (string, KeySource) {
+	server := Server(baseURL)
+	if key := c.secrets.Keys[server]; key != "" {
+		return key, KeySource{Origin: FromSaved}
+	}
+	vendor, _ := VendorNamed(provider)
+	own, _ := c.Address(vendor)
 	for i, layer := range c.layers {
-		if key := strings.TrimSpace(layer.values[keyVariable]); key != "" && c.serverOfKey(i) == Server(baseURL) {
-			return key, layer.origin
+		if key := strings.TrimSpace(layer.values[keyVariable]); key != "" && server != "" && c.serverOfKey(i) == server {
+			return key, KeySource{layer.origin, keyVariable}
+		}
+		if key := strings.TrimSpace(layer.values[vendor.KeyVariable]); key != "" && vendor.Hosted() && own == server {
+			return key, KeySource{layer.origin, vendor.KeyVariable}
 		}
 	}
-	return "", FromDefault
+	return "", KeySource{}
 }
 
 // serverOfKey returns the server that a layer's key belongs to: the one named beside it or in a
@@ -139,6 +172,11 @@ func (c *Config) ChildEnvironment() []string {
 	keys := slices.Collect(maps.Values(c.secrets.Keys))
 	for _, layer := range c.layers {
 		keys = append(keys, strings.TrimSpace(layer.values[keyVariable]))
+		for _, v := range Vendors {
+			if v.Hosted() {
+				keys = append(keys, strings.TrimSpace(layer.values[v.KeyVariable]))
+			}
+		}
 	}
 	return secret.ChildEnvironment(os.Environ(), append(keys, c.secrets.ViewerToken))
 }

@@ -61,6 +61,8 @@ type Request struct {
 	Messages []*Message
 	// Image reads a blob. Without it, pictures are replaced by a note.
 	Image func(blob string) ([]byte, error)
+	// Described holds what a vision model saw in each blob, for a model that cannot see.
+	Described map[string]string
 }
 
 // Reply is a model's whole answer.
