@@ -104,6 +104,9 @@ func (w *writer) draw(e *event.Event, card *thread.Card) {
 		heading := console.Heading(card)
 		w.printLines(heading[min(w.shown[card], len(heading)):])
 		w.shown[card] = len(heading)
+	case e.Type == event.QuestionAsk:
+		w.printLines(console.Heading(card))
+		w.shown[card] = len(console.Heading(card))
 	case e.Type == event.ToolResult, e.Type == event.JobEnd:
 		card.Output = term.Capture{} // it has been written as it came
 		if lines := console.Draw(card); !e.Running {

@@ -39,11 +39,15 @@ func Draw(card *thread.Card) []term.Line {
 		return drawReply(card)
 	case thread.Note:
 		return hang("· ", faint, term.Styled(card.Text, faint))
+	case thread.Summary:
+		return append(hang("· ", faint, term.Styled("The conversation so far was summarised, to fit the model's context:", faint)), gutter(term.Styled(card.Text, faint))...)
+	case thread.Plan:
+		return append(hang("• ", accent, term.Styled("Plan", bold)), gutter(term.Styled(Checklist(card), normal))...)
 	case thread.End:
 		return hang("■ ", stateStyles[card.State], term.Styled(card.Text, stateStyles[card.State]))
 	}
 	lines := append(Heading(card), body(card)...)
-	if status := card.Status(); status != "" && card.State != thread.Asking {
+	if status := card.Status(); status != "" && card.State != thread.Asking && card.State != thread.Listening {
 		lines = append(lines, term.Line{{Text: "└ ", Style: faint}, {Text: status, Style: stateStyles[card.State]}})
 	}
 	return lines
@@ -57,8 +61,32 @@ func settled(card *thread.Card) []term.Line {
 		return lines[:max(0, len(lines)-1)]
 	case thread.Terminal:
 		return append(Heading(card), gutter(card.Output.Start(outputLimit))...)
+	case thread.Step:
+		if card.Approval == nil {
+			return nil // it may yet turn out to be a question
+		}
 	}
 	return Heading(card)
+}
+
+// Checklist returns a plan's steps, one a line.
+func Checklist(card *thread.Card) string {
+	var list strings.Builder
+	for i, step := range card.Steps {
+		fmt.Fprintf(&list, "%d. %s%s\n", i+1, step.Text, map[event.StepState]string{event.StepDone: " ✓"}[step.State])
+	}
+	return list.String()
+}
+
+func drawQuestion(card *thread.Card) []term.Line {
+	lines := hang("? ", stateStyles[thread.Asking], term.Styled(card.Subject, bold))
+	for _, choice := range card.Choices {
+		lines = append(lines, hang("  - ", faint, term.Styled(choice, normal))...)
+	}
+	if card.Reply != "" {
+		lines = append(lines, gutter(term.Styled(card.Reply, faint))...)
+	}
+	return lines
 }
 
 func drawPrompt(card *thread.Card) []term.Line {
@@ -89,13 +117,18 @@ func drawReply(card *thread.Card) []term.Line {
 // Heading returns the lines that say what a call is, and any question about it.
 func Heading(card *thread.Card) []term.Line {
 	var lines []term.Line
-	if card.Tool == "bash" {
+	if card.Kind == thread.Question {
+		return drawQuestion(card)
+	} else if card.Tool == "bash" {
 		lines = hang("$ ", accent, term.Styled(card.Subject, bold))
 	} else {
 		lines = hang("• ", accent, []term.Line{{{Text: plain.Inert(card.Verb()) + " ", Style: bold}, {Text: strings.ReplaceAll(plain.Inert(card.Subject), "\n", "␊")}}})
 	}
 	if card.Cwd != "" && card.Tool == "bash" {
 		lines[len(lines)-1] = append(lines[len(lines)-1], term.Styled("  (in "+card.Cwd+")", faint)[0]...)
+	}
+	if card.Kind == thread.Screen && strings.HasSuffix(card.Tool, "_handoff") {
+		lines = append(lines, gutter(term.Styled("The screen is yours in agent-view, until you hand it back there.", stateStyles[thread.Asking]))...)
 	}
 	if approval := card.Approval; approval != nil {
 		if approval.Arguments != "" {
@@ -113,6 +146,9 @@ func body(card *thread.Card) []term.Line {
 	var lines []term.Line
 	for _, change := range card.Changes {
 		lines = append(lines, drawDiff(change)...)
+	}
+	if frame := card.Latest(); frame != nil && frame.Title+frame.URL != "" {
+		lines = append(lines, term.Styled(plain.OneLine(frame.Title+"  "+frame.URL, 200), faint)...)
 	}
 	if card.Output.Bytes > 0 {
 		lines = append(lines, drawOutput(card)...)

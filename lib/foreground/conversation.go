@@ -129,9 +129,9 @@ func (c *Conversation) take(typed typedLine) error {
 	if handled, err := c.slash(strings.TrimSpace(line)); handled {
 		return err
 	}
-	if borrowed && c.link != nil && card.State == thread.Asking {
+	if borrowed && c.link != nil && (card.State == thread.Asking || card.State == thread.Listening) {
 		c.answered = card
-		return c.post(answerOf(card.Call, line))
+		return c.post(answerOf(card.Call, card.Kind, line))
 	}
 	if borrowed || strings.TrimSpace(line) == "" { // what it was for has ended, and it may be a password
 		return nil

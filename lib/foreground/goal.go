@@ -59,7 +59,9 @@ func (g Goal) Run() (event.Reason, error) {
 	}
 	r.printer.StartAt(len(r.thread.Cards))
 	r.printer.HoldAnswer = true
-	r.printer.Hide = func(card *thread.Card) bool { return g.JSON && card.Kind != thread.End && card.Approval == nil }
+	r.printer.Hide = func(card *thread.Card) bool {
+		return g.JSON && card.Kind != thread.End && card.Approval == nil && card.Kind != thread.Question
+	}
 	err = r.follow()
 	r.withdrawQuestion()
 	if closeErr := r.close(); err == nil {
@@ -146,22 +148,29 @@ func (r *goalRun) show() error {
 	r.asked = card
 	var err error
 	if r.keyboard, err = os.Open("/dev/tty"); err != nil || !isTerminal(os.Stderr) {
-		return r.post(store.Request{
-			Type: store.AskApproval, Actor: "no terminal to ask at", Call: card.Call, Answer: event.Deny,
-			Text: "It needs a person's approval, and this run has no terminal to ask at.",
-		})
+		return r.post(unattended(card))
 	}
 	// What was typed before the question was seen is no answer to it.
 	if err := flushInput(int(os.Stderr.Fd())); err != nil {
 		return err
 	}
 	fmt.Fprint(os.Stderr, plain.Inert(questionPrompt(card)))
-	go func(keyboard io.Reader) {
+	go func(keyboard io.Reader, call string, kind thread.Kind) {
 		if typed, err := bufio.NewReader(keyboard).ReadString('\n'); !errors.Is(err, os.ErrClosed) {
-			r.answers <- answerOf(card.Call, typed)
+			r.answers <- answerOf(call, kind, typed)
 		}
-	}(r.keyboard)
+	}(r.keyboard, card.Call, card.Kind)
 	return nil
+}
+
+// unattended answers for a person who is not there.
+func unattended(card *thread.Card) store.Request {
+	request := answerOf(card.Call, card.Kind, "")
+	request.Actor, request.Text = "no terminal to ask at", "It needs a person's approval, and this run has no terminal to ask at."
+	if card.Kind == thread.Question {
+		request.Text = "Nobody can answer, because this run has no terminal. Go on with your best judgement, and say what you assumed."
+	}
+	return request
 }
 
 // withdrawQuestion stops listening for an answer, which may have come from the viewer instead.
@@ -188,6 +197,8 @@ func (r *goalRun) printAnswer() error {
 	case last.Kind == thread.Assistant && last.State == thread.Done:
 		r.printer.Separate()
 		return printText(last.Text)
+	case last.Kind == thread.Plan && r.end.Reason == event.Done && !sameFile(os.Stdout, os.Stderr):
+		return printText(console.Checklist(last))
 	case isCommand && last.Output.Bytes > 0 && !sameFile(os.Stdout, os.Stderr):
 		return console.WriteOutput(os.Stdout, r.session, last)
 	}

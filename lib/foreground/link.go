@@ -5,6 +5,7 @@
 package foreground
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -122,12 +123,12 @@ func (l *link) close() error {
 	return <-l.served
 }
 
-// question returns the card that waits for approval, if there is one.
+// question returns the card that waits for approval or an answer, if there is one.
 func (l *link) question() *thread.Card {
 	if asking := l.thread.Status.Asking; len(asking) > 0 {
 		return l.thread.OpenCall(asking[0])
 	}
-	return nil
+	return l.thread.OpenCall(l.thread.Status.Question)
 }
 
 // prompting returns the latest command if it has asked for input. It may ask again until it ends.
@@ -152,6 +153,9 @@ func (l *link) typeInto(card *thread.Card, keys string) error {
 }
 
 func questionPrompt(card *thread.Card) string {
+	if card.Kind == thread.Question {
+		return "Answer: "
+	}
 	if rules := card.Approval.Rules; len(rules) > 0 {
 		return "Allow? [y]es, [n]o, [a]lways allow " + strings.Join(rules, ", ") + ": "
 	}
@@ -159,7 +163,10 @@ func questionPrompt(card *thread.Card) string {
 }
 
 // answerOf reads a typed answer. Anything unclear is a no, and is passed on as the reason.
-func answerOf(call, typed string) store.Request {
+func answerOf(call string, kind thread.Kind, typed string) store.Request {
+	if kind == thread.Question {
+		return store.Request{Type: store.AskMessage, Text: cmp.Or(strings.TrimSpace(typed), "No answer. Use your own judgement.")}
+	}
 	request := store.Request{Type: store.AskApproval, Call: call, Answer: event.Deny}
 	switch typed = strings.TrimSpace(typed); strings.ToLower(typed) {
 	case "y", "yes":

@@ -4,6 +4,7 @@ package page
 import (
 	"fmt"
 	"html/template"
+	"net/url"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"agentd/lib/event"
 	"agentd/lib/paths"
 	"agentd/lib/plain"
+	"agentd/lib/status"
 	"agentd/lib/thread"
 	"agentd/share"
 )
@@ -26,6 +28,8 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"comma":     humanize.Comma,
 	"size":      func(text string) string { return humanize.Bytes(uint64(len(text))) },
 	"folder":    func(path string) string { return plain.Inert(paths.Short("", path)) },
+	"frameOf":   frameOf,
+	"spent":     spent,
 	"ago":       ago,
 	"icon":      icon,
 	"isCommand": func(text string) bool { _, ok := event.Command(text); return ok },
@@ -49,6 +53,38 @@ func Card(card *thread.Card, base string) (template.HTML, error) {
 // icon refers to a symbol in icons.html. Only templates call it, with names of their own.
 func icon(name string) template.HTML {
 	return template.HTML(`<svg class="icon" aria-hidden="true"><use href="#i-` + name + `"></use></svg>`)
+}
+
+// frame is a picture with its address.
+type frame struct {
+	thread.Frame
+	Source string
+}
+
+// frameOf gives a picture of unknown size the usual one, so that room can be kept for it.
+func frameOf(base string, f thread.Frame) frame {
+	if f.Width <= 0 || f.Height <= 0 {
+		f.Width, f.Height = 1280, 720
+	}
+	return frame{f, base + "/blobs/" + url.PathEscape(f.Blob)}
+}
+
+// spent never shows an unknown price as zero.
+func spent(s status.Spent) string {
+	var parts []string
+	if s.Context > 0 {
+		parts = append(parts, strings.ReplaceAll(humanize.SIWithDigits(float64(s.Context), 1, ""), " ", "")+" tokens")
+	}
+	if cost := fmt.Sprintf("$%.2f", s.Cost); s.Cost > 0 {
+		if s.Cost < 0.1 {
+			cost = fmt.Sprintf("$%.4f", s.Cost)
+		}
+		if s.Unpriced > 0 {
+			cost = "over " + cost
+		}
+		parts = append(parts, cost)
+	}
+	return strings.Join(parts, " · ")
 }
 
 func ago(at event.Time) string {

@@ -27,7 +27,9 @@ type screen struct {
 }
 
 func screenOf(card *thread.Card) *screen {
-	excerpt := card.Output.Excerpt(outputLimit)
+	limit := outputLimit
+	limit.Cursor = card.Held
+	excerpt := card.Output.Excerpt(limit)
 	split := len(excerpt.Tail) - previewLines
 	if split < 3 || (excerpt.Painted && len(excerpt.Tail) <= term.Rows) {
 		split = 0

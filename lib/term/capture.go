@@ -80,7 +80,11 @@ type Excerpt struct {
 }
 
 // Limit bounds an excerpt.
-type Limit struct{ HeadLines, Lines, Bytes int }
+type Limit struct {
+	HeadLines, Lines, Bytes int
+	// Cursor also draws the cursor of a painted screen, for somebody who is typing into it.
+	Cursor bool
+}
 
 // Excerpt draws the output, or its head and tail if it is past the limit.
 func (c *Capture) Excerpt(limit Limit) Excerpt {
@@ -97,7 +101,7 @@ func (c *Capture) Excerpt(limit Limit) Excerpt {
 			raw = enterAlternate + raw
 		}
 	}
-	screen := Render(strings.ToValidUTF8(raw, "\ufffd"))
+	screen := render(strings.ToValidUTF8(raw, "\ufffd"), limit.Cursor)
 	tail, whole := lastLines(screen.Lines, limit.Lines, limit.Bytes)
 	if whole && (!c.dropped || screen.Painted) {
 		return Excerpt{Tail: tail, Painted: screen.Painted}

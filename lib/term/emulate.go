@@ -23,7 +23,9 @@ type Screen struct {
 }
 
 // Render draws raw terminal output, which must be valid UTF-8.
-func Render(raw string) Screen {
+func Render(raw string) Screen { return render(raw, false) }
+
+func render(raw string, cursor bool) Screen {
 	if lines, ok := scroll(raw, false); ok {
 		return Screen{Lines: trimBlank(lines)}
 	}
@@ -32,14 +34,14 @@ func Render(raw string) Screen {
 	if lines, ok := scroll(raw, false); ok {
 		return Screen{Lines: trimBlank(lines)}
 	}
-	lines, ok := emulate(raw)
+	lines, ok := emulate(raw, cursor)
 	if !ok {
 		lines, _ = scroll(raw, true)
 	}
 	return Screen{Lines: trimBlank(lines), Painted: alternateOn.MatchString(raw) || placesCursor.MatchString(raw)}
 }
 
-func emulate(raw string) (lines []Line, ok bool) {
+func emulate(raw string, cursor bool) (lines []Line, ok bool) {
 	// The emulator indexes out of range on some sequences, such as margins beyond the screen.
 	defer func() { ok = recover() == nil }()
 	emulator := vt.NewEmulator(Columns, Rows)
@@ -54,6 +56,11 @@ func emulate(raw string) (lines []Line, ok bool) {
 		})
 	}
 	_, _ = emulator.WriteString(raw) // fails only after Close
+	if at := emulator.CursorPosition(); cursor && !emulator.CursorHidden() {
+		under := emulator.CellAt(at.X, at.Y).Clone()
+		under.Style.Attrs ^= uv.AttrReverse
+		emulator.SetCell(at.X, at.Y, under)
+	}
 	if !emulator.IsAltScreen() {
 		for y := range emulator.ScrollbackLen() {
 			lines = append(lines, readRow(emulator.ScrollbackCellAt, y))

@@ -12,13 +12,17 @@ import (
 // Kind is what a card shows.
 type Kind string
 
-// The kinds of card. Commands and edits get their own, and any other call is a Step.
+// The kinds of card. Commands, edits and screens get their own, and any other call is a Step.
 const (
 	User      Kind = "user"
 	Assistant Kind = "assistant"
 	Terminal  Kind = "terminal"
 	Edit      Kind = "edit"
+	Screen    Kind = "screen"
 	Step      Kind = "step"
+	Question  Kind = "question"
+	Plan      Kind = "plan"
+	Summary   Kind = "summary"
 	Note      Kind = "note"
 	// End is a turn that did not simply finish.
 	End Kind = "end"
@@ -30,7 +34,8 @@ type State string
 // The states of a card.
 const (
 	Running State = "running"
-	// Asking waits for approval, and Prompting for somebody to type.
+	// Asking waits for approval, Listening for an answer, and Prompting for somebody to type.
+	Listening State = "listening"
 	Asking    State = "asking"
 	Prompting State = "prompting"
 	// Background has given its result, and runs on as a job.
@@ -79,8 +84,17 @@ type Card struct {
 	Prompted, AsksSecret bool
 	Changes              []Change
 	Images               []string
+	Frames               []Frame
+	// Held says that a person has taken it over, and Older that a later card shows the same screen.
+	Held, Older bool
 
-	wasJob bool
+	Steps []event.Step
+	// Choices are those of a question, and Reply is the answer.
+	Choices []string
+	Reply   string
+
+	shot, stride int
+	wasJob       bool
 }
 
 // Approval is a question to a person, and its answer once there is one.
@@ -94,7 +108,7 @@ type Approval struct {
 }
 
 // Busy reports whether the turn is waiting on the card.
-func (c *Card) Busy() bool { return c.State == Running || c.State == Asking }
+func (c *Card) Busy() bool { return c.State == Running || c.State == Asking || c.State == Listening }
 
 // Live reports whether a command is running, and so can be typed into.
 func (c *Card) Live() bool {
@@ -107,6 +121,7 @@ func (c *Card) Orphaned() *Card {
 		return c
 	}
 	orphan := *c
+	orphan.Held = false
 	if orphan.State, orphan.wasJob = Interrupted, true; c.Kind == Assistant {
 		orphan.State = Abandoned
 	}
@@ -118,7 +133,9 @@ func (c *Card) ShowsText() bool {
 	switch {
 	case c.Text == "" || c.State == Declined:
 		return false
-	case c.Kind == Step:
+	case c.Kind == Question:
+		return false
+	case c.Kind == Step || c.Kind == Screen:
 		return true
 	case c.Kind == Terminal && c.Tool != "bash":
 		return true

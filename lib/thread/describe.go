@@ -1,7 +1,9 @@
 package thread
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,15 +27,31 @@ const shortest = 2 * time.Second
 var verbs = map[string]string{
 	"read_file": "Read", "list_dir": "List", "search_files": "Search", "job": "Job",
 	"write_file": "Write", "patch_file": "Edit", "delete_file": "Delete",
+	"web_fetch": "Fetch", "web_search": "Search the web", "browser_navigate": "Open", "browser_handoff": "Take-over",
 }
 
 // Verb names what a call does.
-func (c *Card) Verb() string { return cmp.Or(verbs[c.Tool], c.Tool) }
+func (c *Card) Verb() string {
+	if action, ok := strings.CutPrefix(c.Tool, "browser_"); ok && action != "" && verbs[c.Tool] == "" {
+		return strings.ToUpper(action[:1]) + strings.ReplaceAll(action[1:], "_", " ")
+	}
+	return cmp.Or(verbs[c.Tool], c.Tool)
+}
+
+// Group names the tools whose screen the card shows, by the custom that a tool's name begins with its group's.
+func (c *Card) Group() string {
+	group, _, _ := strings.Cut(c.Tool, "_")
+	return group
+}
 
 // Status says in a few words how a call went, or nothing if it simply succeeded.
 func (c *Card) Status() string {
 	var words []string
 	switch {
+	case c.Held:
+		words = append(words, "a person has control")
+	case c.State == Listening:
+		words = append(words, "waiting for an answer")
 	case c.State == Asking:
 		words = append(words, "needs approval")
 	case c.State == Prompting:
@@ -112,8 +130,8 @@ func subjectOf(e *event.Event, home, cwd string) string {
 		path = within(home, strings.TrimSuffix(cwd+"/"+path, "/"))
 	}
 	switch {
-	case !known || (verbs[e.Tool] == "" && e.Tool != "bash"):
-		return plain.OneLine(strings.TrimPrefix(string(e.Args), "{}"), 120)
+	case !known || (verbs[e.Tool] == "" && e.Tool != "bash") || strings.HasPrefix(e.Tool, "web_") || strings.HasPrefix(e.Tool, "browser_"):
+		return plain.OneLine(valuesOf(e.Args), 200)
 	case e.Tool == "bash":
 		return args.Command
 	case e.Tool == "job" && args.Kill:
@@ -126,6 +144,21 @@ func subjectOf(e *event.Event, home, cwd string) string {
 		return strings.Join(slices.DeleteFunc([]string{args.Pattern, args.Name, args.Path}, func(s string) bool { return s == "" }), " in ")
 	}
 	return cmp.Or(path, ".")
+}
+
+// valuesOf lists a call's arguments in their own order, naming only those that are not text.
+func valuesOf(args jsontext.Value) string {
+	var values []string
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(args), event.Lenient)
+	for _, err := decoder.ReadToken(); err == nil && decoder.PeekKind() == '"'; {
+		var name, text string
+		var value jsontext.Value
+		if err = errors.Join(json.UnmarshalDecode(decoder, &name), json.UnmarshalDecode(decoder, &value)); json.Unmarshal(value, &text) != nil {
+			text = name + "=" + string(value)
+		}
+		values = append(values, text)
+	}
+	return strings.Join(values, " ")
 }
 
 // within shortens a path for a session whose directory is home. It does not depend on who is reading.

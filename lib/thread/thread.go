@@ -16,6 +16,7 @@ type Thread struct {
 
 	// calls holds the cards that may still change, and reply the message being streamed.
 	calls             map[string]*Card
+	plan, screen      *Card
 	reply             *Card
 	streamed, thought strings.Builder
 }
@@ -50,6 +51,12 @@ func (t *Thread) Apply(e *event.Event, offset int64) *Card {
 		t.openCall(card, e)
 	case event.Notice:
 		card = add(Note, Done)
+	case event.ContextSummary:
+		card = add(Summary, Done)
+	case event.PlanUpdate:
+		card = t.applyPlan(e, add)
+	case event.BlobEvict:
+		t.evict(e)
 	case event.SessionConfig:
 		if text := t.describeChange(e.Setup); text != "" {
 			card = add(Note, Done)
@@ -137,7 +144,19 @@ func (t *Thread) applyToCall(card *Card, e *event.Event) {
 	case event.FileEdit:
 		card.Kind, card.Changes = Edit, append(card.Changes, changeOf(e, t.Status.Home))
 	case event.ScreenFrame:
-		card.Images = []string{e.Blob}
+		if t.showScreen(card, e); e.Blob != "" {
+			card.addFrame(e)
+		}
+	case event.TakeoverStart:
+		if card.Held = true; card.Kind != Terminal {
+			t.showScreen(card, e)
+		}
+	case event.TakeoverEnd:
+		card.Held = false
+	case event.QuestionAsk:
+		card.Kind, card.State, card.Subject, card.Choices = Question, Listening, e.Text, e.Choices
+	case event.QuestionAnswer:
+		card.State, card.Reply, card.Began = Running, e.Text, e.Time.Time
 	case event.ToolResult:
 		if card.Text = e.Text; e.Blob != "" {
 			card.Images = []string{e.Blob}
@@ -146,6 +165,13 @@ func (t *Thread) applyToCall(card *Card, e *event.Event) {
 	case event.JobEnd:
 		t.closeCall(card, e)
 	}
+}
+
+func (t *Thread) showScreen(card *Card, e *event.Event) {
+	if t.screen != nil && t.screen != card {
+		t.screen.Older, t.screen.Changed = true, e.Seq
+	}
+	card.Kind, card.Older, t.screen = Screen, false, card
 }
 
 var stateOfCode = map[event.Code]State{event.CodeDeclined: Declined, event.CodeCancelled: Stopped, event.CodeInterrupted: Interrupted}
@@ -167,6 +193,7 @@ func (t *Thread) closeCall(card *Card, e *event.Event) {
 		card.State = cmp.Or(stateOfCode[e.Code], Failed)
 	}
 	if card.wasJob = card.wasJob || e.Running; !e.Running {
+		card.Held = false
 		delete(t.calls, e.Call)
 	}
 	if card.Kind == Edit || card.Tool == "bash" {
@@ -179,11 +206,12 @@ func (t *Thread) OpenCall(call string) *Card { return t.calls[call] }
 
 // closeTurn settles what a damaged log, or a crash in the middle of a reply, leaves open.
 func (t *Thread) closeTurn(e *event.Event) {
+	t.plan = nil
 	if t.reply != nil {
 		t.reply.State, t.reply.Changed, t.reply = Abandoned, e.Seq, nil
 	}
 	for call, card := range t.calls {
-		if card.Busy() {
+		if card.Busy() && !card.Held {
 			card.State, card.Changed = Interrupted, e.Seq
 			delete(t.calls, call)
 		}

@@ -25,7 +25,7 @@ import (
 const (
 	// maxBody leaves room for a message's JSON escapes.
 	maxBody  = 2 * store.MaxMessage
-	maxInput = 4000
+	maxInput = 32 << 10
 )
 
 func readBody(w http.ResponseWriter, r *http.Request, into any) error {
@@ -112,8 +112,8 @@ func (s *Server) seal(session store.Session, request *store.Request) error {
 		return badRequest(fmt.Errorf("typed input must be from 1 to %d bytes", maxInput))
 	}
 	return s.feeds.with(session, func(f *feed) (err error) {
-		if card := f.thread.OpenCall(request.Call); card == nil || !card.Live() || !f.attached {
-			return &problem{http.StatusConflict, "That command has ended."}
+		if card := f.thread.OpenCall(request.Call); card == nil || (!card.Live() && !card.Held) || !f.attached {
+			return &problem{http.StatusConflict, "That has ended, so nothing was typed."}
 		}
 		request.Sealed, err = secret.Seal(f.thread.Status.SealKey, request.Text)
 		request.Text = ""

@@ -21,6 +21,14 @@ export async function call(path, body) {
 }
 
 /**
+ * Returns the call whose card an element is in.
+ * @param {Element} element
+ */
+export function callOf(element) {
+  return element.closest("[data-call]")?.getAttribute("data-call") ?? "";
+}
+
+/**
  * Puts a request in the session's inbox.
  * @param {{type: string} & Record<string, string>} request
  */

@@ -37,11 +37,11 @@ export function morph(old, next) {
   }
   let cursor = old.firstChild;
   for (const wanted of [...next.childNodes]) {
-    // A form may hold the focus, so nodes give way to it rather than it to them.
-    while (cursor && !alike(cursor, wanted) && wanted instanceof HTMLFormElement) cursor = drop(cursor);
+    // A field may hold the focus, so nodes give way to it rather than it to them.
+    while (cursor && !alike(cursor, wanted) && holdsInput(wanted)) cursor = drop(cursor);
     if (!cursor || !alike(cursor, wanted)) {
       old.insertBefore(wanted, cursor);
-      if (cursor && !(cursor instanceof HTMLFormElement)) cursor = drop(cursor);
+      if (cursor && !holdsInput(cursor)) cursor = drop(cursor);
       continue;
     }
     if (cursor instanceof Element && wanted instanceof Element) morph(cursor, wanted);
@@ -57,6 +57,11 @@ export function morph(old, next) {
  */
 function alike(a, b) {
   return a.nodeName === b.nodeName;
+}
+
+/** @param {Node} node */
+function holdsInput(node) {
+  return node instanceof HTMLFormElement || node instanceof HTMLTextAreaElement;
 }
 
 /**

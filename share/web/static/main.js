@@ -1,8 +1,10 @@
-import { ask, session } from "./api.js";
+import { ask, callOf, session } from "./api.js";
 import { send } from "./composer.js";
 import { find } from "./dom.js";
+import { showFrame } from "./film.js";
 import { connect } from "./live.js";
 import { choosePreset, connectModel, openModelForm } from "./model.js";
+import { act } from "./seat.js";
 import { follow, loadEarlier, startFollowing } from "./thread.js";
 
 /**
@@ -21,6 +23,20 @@ const actions = {
     field.value = "";
     await ask({ type: "input", call: callOf(form), text });
   },
+  say: (button) => ask({ type: "message", text: button.getAttribute("value") ?? "" }),
+  seize(button) {
+    const group = button.getAttribute("value");
+    if (group) follow();
+    return ask(group ? { type: "takeover", group } : { type: "takeover", call: callOf(button) });
+  },
+  release: (element) => ask({ type: "release", call: callOf(element) }),
+  back: (button) => act(button, { kind: "back" }),
+  go(form) {
+    const field = find("input", HTMLInputElement, form);
+    if (field.value) act(form, { kind: "navigate", text: field.value });
+    field.value = "";
+  },
+  frame: showFrame,
   async earlier() {
     await loadEarlier();
     connect(); // so that those cards are kept up to date too
@@ -37,11 +53,6 @@ const actions = {
     localStorage.setItem("theme", dataset.theme);
   },
 };
-
-/** @param {Element} element */
-function callOf(element) {
-  return element.closest("[data-call]")?.getAttribute("data-call") ?? "";
-}
 
 const readingTime = 700;
 let answeredAt = -readingTime;
@@ -61,13 +72,22 @@ async function perform(element) {
   try {
     await actions[element.dataset.action ?? ""](element);
   } catch (error) {
-    problem.textContent = error instanceof Error ? error.message : String(error);
-    problem.toggleAttribute("hidden", false);
+    report(error, problem);
   } finally {
     busy.delete(element);
   }
 }
 
+/**
+ * @param {unknown} error
+ * @param {Element} [place]
+ */
+function report(error, place = find("#problem", HTMLElement)) {
+  place.textContent = error instanceof Error ? error.message : String(error);
+  place.toggleAttribute("hidden", false);
+}
+
+document.addEventListener("problem", (event) => event instanceof CustomEvent && report(event.detail));
 document.addEventListener("click", (event) => {
   const element = event.target instanceof Element && event.target.closest("[data-action]:not(form)");
   // The next question appears where the last one was, so a double click would answer it unread.

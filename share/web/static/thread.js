@@ -53,8 +53,11 @@ function noticeScroll() {
 export function show(cards) {
   for (const { id, html } of cards) {
     const old = document.getElementById(`card-${id}`);
+    const wasHeld = old?.hasAttribute("data-held");
     if (old) morph(old, parse(html));
     else find("#thread", HTMLElement).append(parse(html));
+    const keys = document.querySelector(`#card-${id} [data-seat=terminal]`);
+    if (keys instanceof HTMLElement && !wasHeld) keys.focus();
   }
 }
 

@@ -1,0 +1,9 @@
+package inspect_test
+
+import (
+	"testing"
+
+	"agentd/lib/testkit/script"
+)
+
+func TestScripts(t *testing.T) { script.Run(t) }
