@@ -4,6 +4,8 @@ import "agentd/lib/event"
 
 // Spent is what a session has used of its model.
 type Spent struct {
+	// Turn numbers the current or latest turn, from 1.
+	Turn int `json:"turn,omitzero"`
 	// Context is the size in tokens of the latest request and its reply.
 	Context int `json:"context,omitzero"`
 	// Cost is in US dollars, and leaves out the Unpriced requests.
@@ -13,6 +15,8 @@ type Spent struct {
 
 func (s *Spent) apply(e *event.Event) {
 	switch {
+	case e.Type.FromTool():
+		return
 	case e.Type == event.ContextSummary:
 		s.Context = 0
 	case e.Type == event.AssistantMessage && e.Usage != nil:

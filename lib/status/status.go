@@ -57,7 +57,9 @@ func (s *Status) Apply(e *event.Event) {
 	case event.SessionAttach, event.SessionDetach:
 		s.SealKey = e.SealKey
 	case event.UserMessage:
-		s.TurnOpen = true
+		if !s.TurnOpen {
+			s.TurnOpen, s.Spent.Turn = true, s.Spent.Turn+1
+		}
 		if s.Title == "" {
 			s.Title = plain.OneLine(e.Text, 80)
 		}

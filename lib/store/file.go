@@ -48,6 +48,9 @@ func AppendJSON(path string, value any) error {
 	return appendLine(path, line, true)
 }
 
+// AppendUnsynced adds whole lines to a file that has many writers. A power cut may lose them.
+func AppendUnsynced(path string, lines []byte) error { return appendLine(path, lines, false) }
+
 func appendLine(path string, line []byte, durable bool) error {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, FileMode)
 	if err != nil {

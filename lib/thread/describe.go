@@ -24,10 +24,13 @@ import (
 // shortest is the least duration that is worth showing.
 const shortest = 2 * time.Second
 
+var coreTools = strings.Fields("bash job read_file list_dir search_files write_file patch_file delete_file")
+
 var verbs = map[string]string{
 	"read_file": "Read", "list_dir": "List", "search_files": "Search", "job": "Job",
 	"write_file": "Write", "patch_file": "Edit", "delete_file": "Delete",
 	"web_fetch": "Fetch", "web_search": "Search the web", "browser_navigate": "Open", "browser_handoff": "Take-over",
+	"load_tools": "Load tools", "ask_user": "Ask",
 }
 
 // Verb names what a call does.
@@ -130,7 +133,7 @@ func subjectOf(e *event.Event, home, cwd string) string {
 		path = within(home, strings.TrimSuffix(cwd+"/"+path, "/"))
 	}
 	switch {
-	case !known || (verbs[e.Tool] == "" && e.Tool != "bash") || strings.HasPrefix(e.Tool, "web_") || strings.HasPrefix(e.Tool, "browser_"):
+	case !known || !slices.Contains(coreTools, e.Tool):
 		return plain.OneLine(valuesOf(e.Args), 200)
 	case e.Tool == "bash":
 		return args.Command

@@ -34,6 +34,8 @@ type Description struct {
 	Ready      bool   `json:"ready"`
 	Reason     string `json:"reason"`
 	Persistent bool   `json:"persistent"`
+	// Parallel says that its read-only tools may run at the same time.
+	Parallel bool `json:"parallel,omitzero"`
 	// Summary is the group's sentence in the prompt.
 	Summary string `json:"summary,omitzero"`
 	Tools   []Spec `json:"tools"`
@@ -123,6 +125,8 @@ type Request struct {
 	Call string         `json:"call,omitzero"`
 	Tool string         `json:"tool,omitzero"`
 	Args jsontext.Value `json:"args,omitzero"`
+	// Parallel says that this call need not wait for those before it.
+	Parallel bool `json:"parallel,omitzero"`
 	// Cwd is the session's directory, which a shell command may have moved.
 	Cwd  string `json:"cwd,omitzero"`
 	Text string `json:"text,omitzero"`

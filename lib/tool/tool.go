@@ -18,6 +18,8 @@ type Group struct {
 	Name    string
 	Summary string
 	Tools   []Tool
+	// Parallel says that its read-only tools may run at the same time.
+	Parallel bool
 	// Unusable, if set, says why the group cannot work here.
 	Unusable error
 	// OnControl, if set, gets every control line, at once, while calls run.
@@ -28,7 +30,7 @@ type Group struct {
 
 // Describe returns what --describe prints.
 func (g *Group) Describe() Description {
-	description := Description{Group: g.Name, Ready: g.Unusable == nil, Persistent: true, Summary: g.Summary}
+	description := Description{Group: g.Name, Ready: g.Unusable == nil, Persistent: true, Parallel: g.Parallel, Summary: g.Summary}
 	if g.Unusable != nil {
 		description.Reason = g.Unusable.Error()
 	}

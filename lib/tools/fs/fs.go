@@ -17,7 +17,7 @@ import (
 // maxFile is the largest file that can be changed, since each change keeps a copy.
 const maxFile = 32 << 20
 
-// files is the state of the group. Calls run one at a time, so it needs no lock.
+// files is the state of the group. Changes run one at a time, and reads may run together.
 type files struct {
 	state string
 	seen  sightings
@@ -29,8 +29,9 @@ func New(state store.Dir) *tool.Group {
 	path := map[string]tool.Role{"path": tool.Path}
 	looks, changes := tool.Traits{ReadOnly: true, Roles: path}, tool.Traits{Roles: path}
 	return &tool.Group{
-		Name:    "fs",
-		Summary: "read, search and change files",
+		Name:     "fs",
+		Summary:  "read, search and change files",
+		Parallel: true,
 		Tools: []tool.Tool{
 			tool.New("read_file", "Read a text file or see an image.", looks, f.read),
 			tool.New("write_file", "Create or replace a file, and its folders.", changes, f.write),

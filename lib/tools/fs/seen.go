@@ -3,6 +3,7 @@ package fs
 import (
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -13,6 +14,7 @@ import (
 // sightings holds the sum of each file as the model last knew it. It is kept in the session's folder
 // too, because people edit by hand just when a session has been idle long enough to lose its tools.
 type sightings struct {
+	mu   sync.Mutex
 	sums map[string]string
 	file string
 }
@@ -23,13 +25,16 @@ type sighting struct {
 }
 
 func (s *sightings) get(path string) string {
-	if s.sums == nil {
-		s.load()
-	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.load()
 	return s.sums[path]
 }
 
 func (s *sightings) load() {
+	if s.sums != nil {
+		return
+	}
 	s.sums = map[string]string{}
 	if session := os.Getenv(tool.SessionVariable); session != "" {
 		s.file = filepath.Join(session, "seen.jsonl")
@@ -46,7 +51,9 @@ func (s *sightings) load() {
 
 // set forgets a file if sum is empty.
 func (s *sightings) set(path, sum string) {
-	if s.get(path) == sum {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.load(); s.sums[path] == sum {
 		return
 	}
 	if s.sums[path] = sum; s.file != "" {
