@@ -1,0 +1,9 @@
+package main
+
+import (
+	"testing"
+
+	"agentd/lib/testkit/script"
+)
+
+func TestScripts(t *testing.T) { script.Run(t) }
