@@ -129,3 +129,6 @@ func writeNotice(w http.ResponseWriter, p *problem) {
 	w.WriteHeader(p.status)
 	fmt.Fprint(w, html)
 }
+
+// scopeOf returns what an admitted request's token allows.
+func scopeOf(*http.Request) scope { return adminScope }

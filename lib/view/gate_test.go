@@ -50,7 +50,8 @@ func TestEveryRouteIsBehindTheGate(t *testing.T) {
 	}
 	bearer := "Bearer " + token
 	fill := strings.NewReplacer("{$}", "", "{id}", world.Last().ID, "{file}", "main.js", "{name}", blob, "{card}", "4")
-	for pattern := range server.routes() {
+	for _, route := range routes() {
+		pattern := route.pattern
 		method, path, _ := strings.Cut(fill.Replace(pattern), " ")
 		for want, cases := range map[int][][]string{
 			http.StatusUnauthorized: {{}, {"Authorization", "Bearer "}, {"Authorization", "Bearer x"}, {"Cookie", cookie + "x"}, {"Origin", c.origin}},

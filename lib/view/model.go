@@ -11,6 +11,11 @@ import (
 	"agentd/lib/model"
 )
 
+var modelRoutes = []route{
+	{"POST /api/models", adminScope, (*Server).listModels},
+	{"POST /api/model", adminScope, (*Server).saveModel},
+}
+
 // modelForm is what the page may know about the model. It never includes the key.
 type modelForm struct {
 	BaseURL, Model string

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"html/template"
 	"math"
 	"net/http"
 	"os"
@@ -14,6 +15,8 @@ import (
 // document is all that a page is drawn from.
 type document struct {
 	Rail rail
+	// Ops and Admin say what the reader's token allows.
+	Ops, Admin bool
 	// Session and Thread are empty on the home page.
 	Session *standing
 	Thread  window
@@ -22,10 +25,26 @@ type document struct {
 	Workdir  string
 	Approval string
 	Modes    []string
+	otherPage
 }
 
-func (s *Server) home(w http.ResponseWriter, _ *http.Request) error {
-	return s.writePage(w, &document{})
+// otherPage is a page that is not a session. Styles and Scripts name its own files under static/.
+type otherPage struct {
+	Title           string
+	Body            template.HTML
+	Styles, Scripts []string
+}
+
+// writeOther draws a template with data as the body of such a page.
+func (s *Server) writeOther(w http.ResponseWriter, r *http.Request, other otherPage, name string, data any) (err error) {
+	if other.Body, err = page.Render(name, data); err != nil {
+		return err
+	}
+	return s.writePage(w, r, "other", &document{otherPage: other})
+}
+
+func (s *Server) home(w http.ResponseWriter, r *http.Request) error {
+	return s.writePage(w, r, "page", &document{})
 }
 
 func (s *Server) sessionPage(w http.ResponseWriter, r *http.Request) error {
@@ -42,10 +61,10 @@ func (s *Server) sessionPage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return s.writePage(w, doc)
+	return s.writePage(w, r, "page", doc)
 }
 
-func (s *Server) writePage(w http.ResponseWriter, doc *document) error {
+func (s *Server) writePage(w http.ResponseWriter, r *http.Request, name string, doc *document) error {
 	cfg, err := s.source.Read()
 	if err != nil {
 		return err
@@ -53,10 +72,11 @@ func (s *Server) writePage(w http.ResponseWriter, doc *document) error {
 	if doc.Rail, err = s.listing.rail(doc.Session, true); err != nil {
 		return err
 	}
+	doc.Ops, doc.Admin = scopeOf(r) >= opsScope, scopeOf(r) >= adminScope
 	here, _ := os.Getwd() // if it is gone, the person is asked for another
 	doc.Model, doc.Workdir = modelFormOf(cfg), cmp.Or(cfg.Get(config.Workdir), here)
 	doc.Approval, doc.Modes = cfg.Get(config.Approval), config.ApprovalModes
-	html, err := page.Render("page", doc)
+	html, err := page.Render(name, doc)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,34 +36,34 @@ func New(source config.Source, listen string) *Server {
 	return &Server{source: source, listenHost: host, listing: listing{index: status.OpenIndex(source.Dir)}}
 }
 
-// route is a handler whose error becomes the response.
-type route func(http.ResponseWriter, *http.Request) error
+// scope is the least that a token must be allowed for a route.
+type scope int
 
-// routes lists every pattern that the server answers. All of them are behind the gate.
-func (s *Server) routes() map[string]route {
-	return map[string]route{
-		"GET /{$}":                                   s.home,
-		"GET /s/{id}":                                s.sessionPage,
-		"GET /static/{file}":                         static,
-		"GET /ws":                                    s.watch,
-		"GET /api/sessions":                          s.listSessions,
-		"POST /api/sessions":                         s.createSession,
-		"GET /api/sessions/{id}/events":              s.events,
-		"POST /api/sessions/{id}/inbox":              s.postRequest,
-		"GET /api/sessions/{id}/blobs/{name}":        s.blob,
-		"GET /api/sessions/{id}/cards":               s.earlierCards,
-		"GET /api/sessions/{id}/cards/{card}/output": s.output,
-		"POST /api/models":                           s.listModels,
-		"POST /api/model":                            s.saveModel,
-	}
+const (
+	// readScope watches, opsScope also drives sessions, and adminScope also changes settings and secrets.
+	readScope scope = iota
+	opsScope
+	adminScope
+)
+
+// route is a handler whose error becomes the response.
+type route struct {
+	pattern string
+	scope   scope
+	handle  func(*Server, http.ResponseWriter, *http.Request) error
+}
+
+// routes lists all that the server answers. Every one of them is behind the gate.
+func routes() []route {
+	return slices.Concat(sessionRoutes, modelRoutes, []route{{"GET /static/{file}", readScope, (*Server).static}})
 }
 
 // Handler returns the whole viewer.
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
-	for pattern, handle := range s.routes() {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if err := handle(w, r); err != nil {
+	for _, route := range routes() {
+		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+			if err := route.handle(s, w, r); err != nil {
 				fail(w, r, err)
 			}
 		})
@@ -121,7 +122,7 @@ func writeJSON(w http.ResponseWriter, status int, value any) error {
 	return nil
 }
 
-func static(w http.ResponseWriter, r *http.Request) error {
+func (*Server) static(w http.ResponseWriter, r *http.Request) error {
 	name := r.PathValue("file")
 	data, err := fs.ReadFile(share.Web, "web/static/"+name)
 	if name == "palette.css" {
