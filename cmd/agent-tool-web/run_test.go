@@ -33,7 +33,7 @@ say Done.`, site.URL))
 	world := testkit.NewWorld(t, append(model.Env(), "AGENT_BRAVE_URL="+site.URL, "AGENT_TAVILY_URL="+site.URL, "BRAVE_API_KEY="+key)...)
 	world.Run("agent-run", "Look it up.")
 	results := testkit.Events(world.Last(), event.ToolResult)
-	if len(results) != 3 || results[2].Blob == "" {
+	if len(results) != 3 || results[0].Blob+results[1].Blob+results[2].Blob == "" {
 		t.Fatalf("got %+v", results)
 	}
 	for text, want := range map[string]int{"1. Echo of": 1, "# Hello": 1, "3 by 2": 1, key: 0} {

@@ -20,7 +20,6 @@ import (
 
 const (
 	maxRedirects = 10
-	pageSize     = 24 << 10
 	errorExcerpt = 2000
 )
 
@@ -40,21 +39,13 @@ type fetched struct {
 	Pages  int    `json:"pages,omitzero"`
 }
 
-// document is a reply as text, in pages.
-type document struct {
-	fetched
-	asked fetchArgs
-	pages []string
-	notes []string
-}
-
 func (w *web) fetch(ctx context.Context, call *tool.Call, args fetchArgs) (tool.Result, error) {
 	number := cmp.Or(args.Page, 1)
 	if number < 1 {
 		return tool.Result{}, fmt.Errorf("page counts from 1, so it cannot be %d", number)
 	}
-	if last := w.last; number > 1 && last != nil && last.asked.Full == args.Full && (args.URL == last.asked.URL || args.URL == last.URL) {
-		return last.show(number)
+	if kept := w.shelf.find(args); number > 1 && kept != nil {
+		return kept.show(number)
 	}
 	address, err := parseAddress(args.URL)
 	if err != nil {
@@ -79,8 +70,9 @@ func (w *web) fetch(ctx context.Context, call *tool.Call, args fetchArgs) (tool.
 		return tool.Result{}, fmt.Errorf("cannot read %s: %w", about.URL, err)
 	}
 	about.Title = read.title
-	w.last = &document{about, args, paginate(read.text, pageSize), read.notes}
-	return w.last.show(number)
+	fresh := &document{about, args, paginate(read.text, pageSize), read.notes}
+	w.shelf.put(fresh)
+	return fresh.show(number)
 }
 
 // hasScheme tells mailto:a from localhost:80.
@@ -145,39 +137,4 @@ func showPicture(call *tool.Call, about fetched, data []byte) (tool.Result, erro
 	}
 	blob, err := call.Stage(prepared)
 	return tool.Result{Text: fmt.Sprintf("%s is a picture of %d by %d.", about.URL, size.X, size.Y), Data: about, Blob: blob}, err
-}
-
-func (d *document) show(number int) (tool.Result, error) {
-	about := d.fetched
-	about.Page, about.Pages = number, len(d.pages)
-	if number > about.Pages {
-		return tool.Result{}, fmt.Errorf("there is no page %d; %s ends at page %d", number, d.URL, about.Pages)
-	}
-	content := strings.TrimRight(d.pages[number-1], "\n")
-	if d.Title != "" {
-		content = "Title: " + d.Title + "\n\n" + content
-	}
-	lines := append([]string{d.URL, asData(content)}, d.notes...)
-	if number < about.Pages {
-		lines = append(lines, fmt.Sprintf("Page %d of %d. Ask for page %d to go on.", number, about.Pages, number+1))
-	} else if number > 1 {
-		lines = append(lines, fmt.Sprintf("Page %d of %[1]d.", number))
-	}
-	return tool.Result{Text: strings.Join(lines, "\n"), Data: about}, nil
-}
-
-// paginate cuts text into at least one page, at the best break in each page's second half.
-func paginate(text string, size int) []string {
-	var pages []string
-	for len(text) > size {
-		page := plain.Head(text, size)
-		for _, gap := range []string{"\n\n", "\n", " "} {
-			if at := strings.LastIndex(page, gap); at > size/2 {
-				page = page[:at+len(gap)]
-				break
-			}
-		}
-		pages, text = append(pages, page), text[len(page):]
-	}
-	return append(pages, text)
 }

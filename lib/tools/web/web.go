@@ -20,12 +20,11 @@ const (
 	userAgent = "Mozilla/5.0 (compatible; agentd)"
 )
 
-// web is the state of the group. Calls run one at a time, so it needs no lock.
+// web is the state of the group.
 type web struct {
 	state     store.Dir
 	transport http.RoundTripper
-	// last is kept so that its later pages continue the same text.
-	last *document
+	shelf     shelf
 }
 
 // New returns the group, which reads its settings from the given state directory at each call.
@@ -33,9 +32,10 @@ func New(state store.Dir) *tool.Group {
 	w := &web{state: state, transport: newGuard().transport()}
 	looks := tool.Traits{ReadOnly: true}
 	group := &tool.Group{
-		Name:    "web",
-		Summary: "read and search the web",
-		Tools:   []tool.Tool{tool.New("web_fetch", "Read a URL as Markdown. Runs no scripts.", looks, w.fetch)},
+		Name:     "web",
+		Parallel: true,
+		Summary:  "read and search the web",
+		Tools:    []tool.Tool{tool.New("web_fetch", "Read a URL as Markdown. Runs no scripts.", looks, w.fetch)},
 	}
 	// Settings that cannot be read are reported by the call.
 	if cfg, err := (config.Source{Dir: state}).Read(); err != nil || cfg.Get(config.Search) != "off" {
