@@ -1,4 +1,4 @@
-// Command agent-log lists, searches, checks and removes sessions.
+// Command agent-log lists, searches, checks and removes sessions, and adds up their cost.
 package main
 
 import (
@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"agentd/lib/bill"
 	"agentd/lib/command"
 	"agentd/lib/console"
 	"agentd/lib/event"
@@ -22,13 +23,14 @@ func main() {
 	asJSON := command.Bool("json", "print one JSON object a line")
 	command.Main(&cli.App{
 		Name:      "agent-log",
-		Usage:     "list, search, check and remove sessions",
+		Usage:     "list, search, check and remove sessions, and add up their cost",
 		UsageText: "agent-log COMMAND [OPTION...] [ARGUMENT...]",
 		Description: `A session is named by its id, a unique prefix, last, or a path.
 
 Examples:
   agent-log ls
   tail -f "$(agent-log path last)"
+  agent-log cost --month --by day
   agent-log grep -i 'permission denied'
   agent-log ls --json | jq -r 'select(.state=="error").id' | xargs agent-log rm`,
 		Commands: []*cli.Command{
@@ -40,6 +42,7 @@ Examples:
 				asJSON, command.Bool("ignore-case", "match either case", "i"), command.Bool("fixed-strings", "take PATTERN literally", "F"),
 			}},
 			{Name: "verify", ArgsUsage: "[SESSION...]", Usage: "check that logs and their blobs are whole", Flags: []cli.Flag{asJSON}, Action: verify},
+			costCommand(asJSON),
 			{Name: "rm", ArgsUsage: "SESSION...", Usage: "remove sessions for good", Action: remove, Flags: []cli.Flag{
 				command.Bool("force", "remove one that is running, which ends it", "f"),
 			}},
@@ -151,6 +154,10 @@ func remove(c *cli.Context) error {
 	sessions, err := command.Sessions(c, c.Args().Slice())
 	if err != nil {
 		return err
+	}
+	// A log may hold the only record of a charge.
+	if _, err := bill.Load(sessions[0].State); err != nil && !c.Bool("force") {
+		return fmt.Errorf("%w; --force removes sessions regardless", err)
 	}
 	index := status.OpenIndex(sessions[0].State)
 	for _, session := range sessions {

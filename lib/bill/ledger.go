@@ -7,9 +7,8 @@ package bill
 import (
 	"bytes"
 	"crypto/rand"
-	"errors"
-	"os"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -24,8 +23,11 @@ type Charge struct {
 	event.Usage
 }
 
-// NewID returns an id for a charge.
-func NewID() string { return strings.ToLower(rand.Text()[:16]) }
+// NewID returns an id for a charge. runner is any text that names one runner in its log, and so in
+// every copy of that log.
+func NewID(runner string) string { return idPrefix(runner) + strings.ToLower(rand.Text()[:12]) }
+
+func idPrefix(runner string) string { return store.Sum([]byte(runner))[:10] + "-" }
 
 func ledgerPath(dir store.Dir) string { return dir.Join("usage.jsonl") }
 
@@ -37,29 +39,29 @@ func Append(dir store.Dir, charges ...Charge) (err error) {
 			return err
 		}
 	}
-	file, err := os.OpenFile(ledgerPath(dir), os.O_RDWR|os.O_APPEND|os.O_CREATE, store.FileMode)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(lines)
-	return errors.Join(err, file.Close())
+	return store.AppendUnsynced(ledgerPath(dir), lines)
 }
 
 func parseCharge(line []byte) (charge Charge, ok bool) {
-	ok = json.Unmarshal(line, &charge, event.Lenient) == nil
+	// One writer may die in the middle of a line just as another adds its own.
+	if ok = json.Unmarshal(line, &charge, event.Lenient) == nil; !ok {
+		if start := bytes.LastIndex(line, []byte(`{"time":`)); start > 0 {
+			return parseCharge(line[start:])
+		}
+	}
 	return charge, ok && charge.ID != "" && !charge.Time.IsZero()
 }
 
-// Latest returns the last charge that the ledger holds for a session, or the zero Charge.
-func Latest(session store.Session) (latest Charge, err error) {
-	name, tail := event.JSON(session.ID), store.Tail{Path: ledgerPath(session.State)}
+// FirstAfter returns the first charge that a runner made after a time, or the zero Charge.
+func FirstAfter(dir store.Dir, runner string, after time.Time) (first Charge, err error) {
+	prefix, tail := []byte(`"id":"`+idPrefix(runner)), store.Tail{Path: ledgerPath(dir)}
 	err = tail.Read(func(line store.Line) error {
-		if bytes.Contains(line.Data, name) {
-			if charge, ok := parseCharge(line.Data); ok && charge.Session == session.ID && charge.Time.After(latest.Time.Time) {
-				latest = charge
+		if first.ID == "" && bytes.Contains(line.Data, prefix) {
+			if charge, ok := parseCharge(line.Data); ok && charge.Time.After(after) {
+				first = charge
 			}
 		}
 		return nil
 	})
-	return latest, err
+	return first, err
 }

@@ -93,7 +93,11 @@ func parseOverrides(data []byte) (map[string]override, error) {
 		if err := written[key].check(); err != nil {
 			return nil, fmt.Errorf("%q: %w", key, err)
 		}
-		overrides[provider+"/"+canonical(provider, name)] = written[key]
+		name = provider + "/" + canonical(provider, name)
+		if _, twice := overrides[name]; twice {
+			return nil, fmt.Errorf("%q is there twice", name)
+		}
+		overrides[name] = written[key]
 	}
 	return overrides, nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -19,6 +20,12 @@ import (
 
 //go:embed catalogue/*.jsonl
 var catalogueFiles embed.FS
+
+//go:embed catalogue/DATE
+var catalogueDate string
+
+// Date returns the day on which the catalogue was made.
+func Date() string { return strings.TrimSpace(catalogueDate) }
 
 type table map[string]Model
 
