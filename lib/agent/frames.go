@@ -26,6 +26,9 @@ type frame struct {
 }
 
 func (f *film) apply(e *event.Event) {
+	for _, blob := range e.Images {
+		f.find(blob, 0).pinned = true
+	}
 	switch {
 	case e.Type == event.BlobEvict:
 		for _, blob := range e.Evicted {

@@ -28,6 +28,7 @@ const (
 	SessionDetach      Type = "session.detach"
 	UserMessage        Type = "user.message"
 	UserStop           Type = "user.stop"
+	UserCancel         Type = "user.cancel"
 	UserInput          Type = "user.input"
 	AssistantDelta     Type = "assistant.delta"
 	AssistantReasoning Type = "assistant.reasoning"
@@ -148,8 +149,10 @@ type Event struct {
 	Work
 
 	Text string `json:"text,omitzero"`
-	// Context is what was piped in with a message. It is never read as a command.
-	Context   string         `json:"context,omitzero"`
+	// Context is what was piped in or attached with a message. It is never read as a command.
+	Context string `json:"context,omitzero"`
+	// Images name the blobs of pictures that came with a message.
+	Images    []string       `json:"images,omitempty"`
 	Reasoning string         `json:"reasoning,omitzero"`
 	Calls     []Call         `json:"calls,omitempty"`
 	Usage     *Usage         `json:"usage,omitzero"`

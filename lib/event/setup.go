@@ -15,6 +15,9 @@ type Setup struct {
 	MaxCost float64 `json:"max_cost,omitzero"`
 	// Plan is "on", "off" or "only".
 	Plan string `json:"plan,omitzero"`
+	// Name is a title that a person chose, and Pin is "on" or "off".
+	Name string `json:"name,omitzero"`
+	Pin  string `json:"pin,omitzero"`
 }
 
 // With returns s with every field that change sets.
@@ -29,5 +32,7 @@ func (s Setup) With(change Setup) Setup {
 		MaxSteps: cmp.Or(change.MaxSteps, s.MaxSteps),
 		MaxCost:  cmp.Or(change.MaxCost, s.MaxCost),
 		Plan:     cmp.Or(change.Plan, s.Plan),
+		Name:     cmp.Or(change.Name, s.Name),
+		Pin:      cmp.Or(change.Pin, s.Pin),
 	}
 }

@@ -89,6 +89,9 @@ func (v *verifier) check(e *event.Event) {
 	} else {
 		v.checkFile(e.Seq, "blob", e.Blob, v.session.Blob)
 	}
+	for _, blob := range e.Images {
+		v.checkFile(e.Seq, "blob", blob, v.session.Blob)
+	}
 	for _, blob := range e.Evicted {
 		delete(v.frames, blob)
 	}

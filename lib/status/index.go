@@ -31,6 +31,7 @@ type Summary struct {
 	Model   string     `json:"model,omitzero"`
 	Events  int64      `json:"events"`
 	Bytes   int64      `json:"bytes"`
+	Pinned  bool       `json:"pinned,omitzero"`
 
 	Status Status `json:"-"`
 }
@@ -121,7 +122,7 @@ func (x *Index) summarize(session store.Session) Summary {
 	}
 	return Summary{
 		ID: session.ID, Title: s.Title, State: s.State(attached), Started: s.Started, Updated: s.Updated,
-		Cwd: s.Home, Model: s.Model, Events: s.Seq, Bytes: snap.Size, Status: s,
+		Cwd: s.Home, Model: s.Model, Events: s.Seq, Bytes: snap.Size, Pinned: s.Pin == "on", Status: s,
 	}
 }
 

@@ -46,14 +46,15 @@ func (s *Status) Apply(e *event.Event) {
 	if e.Request != "" {
 		s.Requests, s.LastRequest = s.Requests+1, e.Request
 	}
-	if e.Type != event.SessionAttach && e.Type != event.SessionDetach {
+	if e.Type != event.SessionAttach && e.Type != event.SessionDetach && e.Name+e.Pin == "" {
 		s.Updated = e.Time
 	}
 	switch e.Type {
 	case event.SessionStart:
-		s.Format, s.Setup, s.Home = e.Format, e.Setup, e.Cwd
+		s.Format, s.Setup, s.Home, s.Title = e.Format, e.Setup, e.Cwd, plain.OneLine(e.Name, 200)
 	case event.SessionConfig:
 		s.Setup, s.Home = s.With(e.Setup), cmp.Or(e.Cwd, s.Home)
+		s.Title = cmp.Or(plain.OneLine(e.Name, 200), s.Title)
 	case event.SessionAttach, event.SessionDetach:
 		s.SealKey = e.SealKey
 	case event.UserMessage:
@@ -64,13 +65,13 @@ func (s *Status) Apply(e *event.Event) {
 			s.Title = plain.OneLine(e.Text, 80)
 		}
 	case event.ToolCall:
-		s.Calls = append(s.Calls, e.Call)
+		s.Calls = append(slices.Clip(s.Calls), e.Call)
 	case event.ApprovalRequest:
-		s.Asking = append(s.Asking, e.Call)
+		s.Asking = append(slices.Clip(s.Asking), e.Call)
 	case event.ApprovalAnswer:
 		s.Asking = without(s.Asking, e.Call)
 	case event.TakeoverStart:
-		s.Held = append(s.Held, e.Call)
+		s.Held = append(slices.Clip(s.Held), e.Call)
 	case event.TakeoverEnd:
 		s.Held = without(s.Held, e.Call)
 	case event.QuestionAsk:
@@ -84,7 +85,7 @@ func (s *Status) Apply(e *event.Event) {
 		s.Calls, s.Asking = without(s.Calls, e.Call), without(s.Asking, e.Call)
 		s.Setup = s.With(event.Setup{Cwd: e.Cwd})
 		if e.Running {
-			s.Jobs = append(s.Jobs, e.Call)
+			s.Jobs = append(slices.Clip(s.Jobs), e.Call)
 		}
 	case event.JobEnd:
 		s.Jobs = without(s.Jobs, e.Call)
@@ -94,7 +95,7 @@ func (s *Status) Apply(e *event.Event) {
 	}
 }
 
-// without leaves calls as it is, since copies of a Status share it.
+// without leaves calls as it is, since copies of a Status share it. Appends are clipped for the same reason.
 func without(calls []string, call string) []string {
 	return slices.DeleteFunc(slices.Clone(calls), func(c string) bool { return c == call })
 }

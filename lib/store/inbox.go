@@ -27,6 +27,7 @@ const (
 	AskInput     Ask = "input"
 	AskConfigure Ask = "configure"
 	AskTakeover  Ask = "takeover"
+	AskCancel    Ask = "cancel"
 	AskRelease   Ask = "release"
 )
 
@@ -50,6 +51,9 @@ type Request struct {
 	Answer  event.Answer `json:"answer,omitzero"`
 	Text    string       `json:"text,omitzero"`
 	Context string       `json:"context,omitzero"`
+	// Images name blobs that the sender has stored, and Target is the id of the message to cancel.
+	Images []string `json:"images,omitempty"`
+	Target string   `json:"target,omitzero"`
 	// Sealed is typed input that only the attached runner can open.
 	Sealed string `json:"sealed,omitzero"`
 	event.Setup
@@ -83,9 +87,17 @@ func (r *Request) Check() error {
 		if (r.Call == "") == (r.Group == "") {
 			return errors.New(`a takeover needs the "call" of a terminal, or a "group" such as browser`)
 		}
-	case AskStop, AskConfigure, AskRelease:
+	case AskCancel:
+		if r.Target == "" {
+			return errors.New(`a cancel needs the id of a message in "target"`)
+		}
+	case AskConfigure:
+		if len(r.Name) > 200 || (r.Pin != "" && r.Pin != "on" && r.Pin != "off") {
+			return errors.New(`a "name" may have 200 bytes, and "pin" must be on or off`)
+		}
+	case AskStop, AskRelease:
 	default:
-		return fmt.Errorf(`unknown "type" %q; use message, stop, approval, configure, takeover or release`, r.Type)
+		return fmt.Errorf(`unknown "type" %q; use message, cancel, stop, approval, configure, takeover or release`, r.Type)
 	}
 	return nil
 }

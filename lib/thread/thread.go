@@ -21,6 +21,16 @@ type Thread struct {
 	streamed, thought strings.Builder
 }
 
+// Resume returns a thread that goes on from the middle of a log, where a message or a call begins.
+// plan is the turn's plan at that point, if it has one.
+func Resume(standing status.Status, plan []event.Step) *Thread {
+	t := &Thread{Status: standing}
+	if plan != nil {
+		t.plan = &Card{Steps: plan}
+	}
+	return t
+}
+
 // Apply folds in the next event, which is at offset in the log, and returns the card that it touched, if one.
 func (t *Thread) Apply(e *event.Event, offset int64) *Card {
 	if e.Seq <= t.Status.Seq { // written by hand, or by a second writer; ids must stay unique
@@ -38,7 +48,7 @@ func (t *Thread) Apply(e *event.Event, offset int64) *Card {
 	switch e.Type {
 	case event.UserMessage:
 		card = add(User, Done)
-		card.Context = e.Context
+		card.Context, card.Images = e.Context, e.Images
 	case event.AssistantDelta, event.AssistantReasoning, event.AssistantMessage, event.AssistantAbandoned:
 		if t.reply == nil && strings.TrimSpace(e.Text+e.Reasoning) != "" {
 			t.reply = add(Assistant, Running)
