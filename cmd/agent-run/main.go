@@ -2,7 +2,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -21,6 +20,7 @@ import (
 	"agentd/lib/event"
 	"agentd/lib/foreground"
 	"agentd/lib/plain"
+	"agentd/lib/status"
 	"agentd/lib/store"
 )
 
@@ -36,6 +36,7 @@ Exits 0 when done, 1 on a failure or at a limit, 2 for a wrong call, 130 when st
 Examples:
   agent-run "make the tests pass"
   git diff | agent-run "review this"
+  agent-run --plan --max-cost 2 "port the build to CMake"
   agent-run '!make test'
   agent-run --session last "now commit it"
   agent-run --json "list the TODOs" | jq -r 'select(.type=="tool.call").args'`,
@@ -45,9 +46,13 @@ Examples:
 			command.Bool("detach", "leave the goal to agentd, and print the session's id"),
 			&cli.StringFlag{Name: "directory", Aliases: []string{"C"}, Usage: "work in `DIR`"},
 			command.SettingFlag(config.Approval, "`MODE` says what waits for a person: watch, guard or ask"),
+			command.SettingFlag(config.Provider, "use the provider `NAME`, such as openai, anthropic, gemini or ollama"),
 			command.SettingFlag(config.BaseURL, "use the OpenAI-compatible server at `URL`"),
 			command.SettingFlag(config.Model, "use the model `NAME`"),
 			command.SettingFlag(config.MaxSteps, "pause after `N` model requests (default: 200)"),
+			command.SettingFlag(config.MaxCost, "pause once the turn has cost `DOLLARS`"),
+			switchFlag(config.Plan, "break the goal into steps first, and work through them"),
+			command.Bool("plan-only", "print those steps, and run nothing"),
 			command.EnvFileFlag(),
 		},
 		Action: run,
@@ -75,7 +80,7 @@ func run(c *cli.Context) error {
 	var requests []store.Request
 	if c.IsSet("session") {
 		session, err = foreground.Resumable(source.Dir, c.String("session"))
-		requests = foreground.Reconfigure(session, change)
+		requests = foreground.Reconfigure(session, endingPlanOnly(session, cfg, change))
 	} else if message != nil {
 		session, err = agent.Create(cfg, fresh)
 	}
@@ -127,15 +132,18 @@ func readMessage(c *cli.Context) (*store.Request, error) {
 // setups returns what this call changes in a session that it resumes, and what a new one starts with.
 // Only a flag changes a session's approval mode, so that a variable left in a shell cannot loosen it.
 func setups(c *cli.Context, cfg *config.Config) (change, fresh event.Setup, err error) {
-	explicit := func(setting config.Setting) string {
-		if value, origin := cfg.Find(setting); origin.BeatsSaved() {
-			return value
-		}
-		return ""
-	}
-	change = event.Setup{Approval: c.String("approval"), BaseURL: config.Server(explicit(config.BaseURL)), Model: explicit(config.Model)}
-	if explicit(config.MaxSteps) != "" {
+	change, fresh = agent.Chosen(cfg)
+	change.Approval = c.String("approval")
+	if _, origin := cfg.Find(config.MaxSteps); origin.BeatsSaved() {
 		change.MaxSteps = cfg.Int(config.MaxSteps)
+	}
+	if _, origin := cfg.Find(config.MaxCost); origin.BeatsSaved() {
+		change.MaxCost = cfg.CostLimit()
+	}
+	if plan, origin := cfg.Find(config.Plan); c.Bool("plan-only") {
+		change.Plan = event.PlanOnly
+	} else if origin.BeatsSaved() {
+		change.Plan = plan
 	}
 	here, err := os.Getwd()
 	if err != nil && !c.IsSet("directory") {
@@ -146,8 +154,16 @@ func setups(c *cli.Context, cfg *config.Config) (change, fresh event.Setup, err 
 			return change, fresh, command.Usagef("%v", err)
 		}
 	}
-	fresh = event.Setup{Cwd: cmp.Or(change.Cwd, here), BaseURL: cfg.Get(config.BaseURL), Model: cfg.Get(config.Model)}
+	fresh.Cwd = here
 	return change, fresh.With(change), nil
+}
+
+// endingPlanOnly lets the run after a --plan-only do the work.
+func endingPlanOnly(session store.Session, cfg *config.Config, change event.Setup) event.Setup {
+	if change.Plan == "" && status.OpenIndex(session.State).Get(session).Status.Plan == event.PlanOnly {
+		change.Plan = cfg.Get(config.Plan)
+	}
+	return change
 }
 
 func detach(c *cli.Context, source config.Source, session store.Session, requests []store.Request) error {

@@ -15,15 +15,17 @@ import (
 	"agentd/lib/toolhost"
 )
 
-// call is the one path of every call: check the arguments, log, ask the policy, sync, run. The result
+// call is the one path of every call: log, check the arguments, ask the policy, sync, run. The result
 // comes back through recordFromTool, which redacts and logs it. cutOff explains malformed arguments.
-func (r *Runner) call(ctx context.Context, call event.Call, cutOff bool) *event.Event {
+//
+// It returns the last two steps undone, so that calls that were let in one by one can run together.
+func (r *Runner) call(ctx context.Context, call event.Call, cutOff bool) (finish func() *event.Event) {
 	r.awaitControl(ctx)
 	r.record(event.Event{Type: event.ToolCall, Call: call.Call, Tool: call.Tool, Args: call.Args})
-	refuse := func(code event.Code, text string) *event.Event {
+	refuse := func(code event.Code, text string) func() *event.Event {
 		result := failedResult(call.Call, code, text)
 		r.record(result)
-		return &result
+		return func() *event.Event { return &result }
 	}
 	group, spec, err := r.check(call, cutOff)
 	if err != nil {
@@ -40,7 +42,9 @@ func (r *Runner) call(ctx context.Context, call event.Call, cutOff bool) *event.
 	if r.awaitControl(ctx); spec.Handoff && ctx.Err() == nil {
 		r.hold(call.Call, store.Request{})
 	}
-	return r.run(ctx, r.config, call, group, spec)
+	r.load(group)
+	cfg := r.config
+	return func() *event.Event { return r.run(ctx, cfg, call, group, spec) }
 }
 
 // run is the end of that path. It reads nothing that belongs to the turn, since a handoff may be outside one.
@@ -50,10 +54,15 @@ func (r *Runner) run(ctx context.Context, cfg *config.Config, call event.Call, g
 		r.recordFromTool(&result)
 		return &result
 	}
+	if group.Own {
+		result := r.runOwn(ctx, call)
+		r.recordFromTool(&result)
+		return &result
+	}
 	if group.Persistent && !spec.ReadOnly {
 		r.usedTools.Store(true)
 	}
-	request := tool.Request{Call: call.Call, Tool: call.Tool, Args: call.Args, Cwd: r.standing().Cwd}
+	request := tool.Request{Call: call.Call, Tool: call.Tool, Args: call.Args, Cwd: r.standing().Cwd, Parallel: group.SideBySide(spec)}
 	return r.host.Run(ctx, group, request, func() []string {
 		return append(toolhost.Environment(cfg, request.Cwd),
 			tool.BlobsVariable+"="+r.session.Staging(), tool.UndoVariable+"="+r.session.Undo(), tool.SessionVariable+"="+r.session.Folder)
@@ -80,10 +89,10 @@ func (r *Runner) check(call event.Call, cutOff bool) (*toolhost.Group, *tool.Spe
 
 func (r *Runner) noSuchTool(name string) error {
 	var names, missing []string
-	for _, schema := range r.catalog.Schemas() {
-		names = append(names, schema.Name)
-	}
 	for _, group := range r.catalog {
+		for _, spec := range group.Tools {
+			names = append(names, spec.Name)
+		}
 		if group.State != toolhost.Usable {
 			missing = append(missing, fmt.Sprintf(". The group %s is %s", group.Name, group.Standing()))
 		}

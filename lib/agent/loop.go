@@ -3,9 +3,9 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"agentd/lib/event"
+	"agentd/lib/history"
 	"agentd/lib/store"
 )
 
@@ -13,25 +13,26 @@ import (
 func (r *Runner) loop(ctx context.Context) error {
 	for step := 0; ; step++ {
 		err := r.takeMessages(ctx)
-		if ctx.Err() != nil || !r.awaitsModel() {
+		if ctx.Err() != nil || !recall(r, (*history.History).AwaitsModel) {
 			return errors.Join(context.Cause(ctx), err)
 		}
-		if limit := r.maxSteps(); step >= limit {
-			return &ending{reason: event.Limit, text: fmt.Sprintf(
-				`Paused at the step limit of %d. Send a message such as "continue" to go on, or raise the max_steps setting.`, limit)}
+		if step == 0 {
+			if err := r.makePlan(ctx); err != nil {
+				return err
+			}
 		}
-		reply, err := r.askModel(ctx)
+		if err := r.checkLimits(step); err != nil {
+			return err
+		}
+		reply, err := r.askWithRoom(ctx)
 		if err != nil {
 			return err
 		}
 		if reply.CutOff && len(reply.Calls) == 0 {
 			return &ending{reason: event.Limit, text: `The reply reached the model's output limit. Send "continue" for the rest.`}
 		}
-		for _, call := range reply.Calls {
-			if ctx.Err() == nil {
-				r.call(ctx, call, reply.CutOff)
-			}
-		}
+		r.followPlan(reply)
+		r.watchForLoops(r.callAll(ctx, reply))
 	}
 }
 
@@ -56,13 +57,14 @@ func (r *Runner) recordRequest(ctx context.Context, request store.Request) error
 		return nil
 	}
 	r.record(event.Event{Type: event.UserMessage, Request: request.ID, Actor: request.Actor, Text: request.Text, Context: request.Context})
+	r.repeats, r.plan.interrupted = repeats{}, true
 	command, isCommand := event.Command(request.Text)
 	if !isCommand || ctx.Err() != nil {
 		return nil
 	}
 	// A person who runs a command is there to stop it, so it is waited for.
 	args := event.JSON(map[string]any{"command": command, "wait_s": 86400})
-	if result := r.call(ctx, event.Call{Call: r.newCallID(), Tool: "bash", Args: args}, false); !result.Succeeded() {
+	if result := r.call(ctx, event.Call{Call: r.newCallID(), Tool: "bash", Args: args}, false)(); !result.Succeeded() {
 		return &ending{reason: event.Failed, code: event.CodeCommandFailed}
 	}
 	return nil

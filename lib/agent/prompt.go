@@ -21,15 +21,17 @@ const (
 	maxInstructions  = 128 << 10
 )
 
-// recordPrompt logs the prompt and the tools if they have changed, once in a turn. Requests take them
-// from the log, so each extends the last unless the log shows why not.
+// recordPrompt logs the prompt and the tools if they have changed, once in a turn and after a group is loaded.
+// Requests take them from the log, so each extends the last unless the log shows why not.
 func (r *Runner) recordPrompt() {
 	if r.prompted {
 		return
 	}
 	r.prompted = true
-	text, problems := r.promptText()
-	next, last := r.catalog.Schemas(), r.request(nil)
+	last := r.request(nil)
+	r.shelf = r.shelved(last.Tools)
+	text, problems := r.promptText(r.shelf)
+	next := r.offered(r.shelf)
 	if r.secrets().Redact(text) == last.System && bytes.Equal(event.JSON(next), event.JSON(last.Tools)) {
 		return
 	}
@@ -39,15 +41,28 @@ func (r *Runner) recordPrompt() {
 	r.record(event.Event{Type: event.SessionPrompt, Text: text, Tools: next})
 }
 
-func (r *Runner) promptText() (text string, problems []error) {
+// basePrompt is the prompt without the user's instructions.
+func (r *Runner) basePrompt(shelved []string) string {
 	var prompt strings.Builder
 	home := r.standing().Home
 	fmt.Fprintf(&prompt, "%s\nSystem: %s. Started on %s, in %s\n\nTool groups:\n",
 		share.SystemPrompt, runtime.GOOS, r.standing().Started.Local().Format("2006-01-02"), home)
 	for _, group := range r.catalog {
-		fmt.Fprintf(&prompt, "- %s: %s\n", strings.TrimSuffix(group.Name+" ("+group.Summary+")", " ()"), group.Standing())
+		standing := group.Standing()
+		if slices.Contains(shelved, group.Name) {
+			standing = "call " + loadTools + " first"
+		}
+		if !group.Own {
+			fmt.Fprintf(&prompt, "- %s: %s\n", strings.TrimSuffix(group.Name+" ("+group.Summary+")", " ()"), standing)
+		}
 	}
-	for _, folder := range append([]string{string(r.config.Dir)}, projectFolders(home)...) {
+	return prompt.String()
+}
+
+func (r *Runner) promptText(shelved []string) (text string, problems []error) {
+	var prompt strings.Builder
+	prompt.WriteString(r.basePrompt(shelved))
+	for _, folder := range append([]string{string(r.config.Dir)}, projectFolders(r.standing().Home)...) {
 		path := filepath.Join(folder, instructionsFile)
 		instructions, err := readInstructions(path)
 		if err != nil {

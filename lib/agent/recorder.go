@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"agentd/lib/event"
@@ -26,42 +25,19 @@ type recorder struct {
 
 	mu       sync.Mutex
 	redactor *secret.Redactor
-	status   status.Status
-	history  *history.History
-	film     film
-	done     map[string]bool // ids of the requests that have been carried out
-	lastCall int
-	outputs  map[string]*output
-	err      error
-	failed   bool
+	folds
+	outputs map[string]*output
+	err     error
+	failed  bool
 }
 
 func openRecorder(session store.Session, redactor *secret.Redactor) (_ *recorder, err error) {
-	r := &recorder{redactor: redactor, history: history.New(), done: map[string]bool{}, outputs: map[string]*output{}}
-	r.log, err = session.Attach(r.apply)
+	r := &recorder{redactor: redactor, outputs: map[string]*output{}}
+	r.log, err = session.Resume(func() (seq, offset int64, err error) {
+		offset, err = r.restore(session)
+		return r.status.Seq, offset, err
+	})
 	return r, err
-}
-
-func (r *recorder) apply(e *event.Event) {
-	r.status.Apply(e)
-	r.history.Apply(e)
-	r.film.apply(e)
-	if e.Request != "" {
-		r.done[e.Request] = true
-	}
-	r.noteCall(e.Call)
-	for _, call := range e.Calls {
-		r.noteCall(call.Call)
-	}
-}
-
-func (r *recorder) noteCall(id string) {
-	if id == "" {
-		return
-	}
-	if number, err := strconv.Atoi(strings.TrimPrefix(id, "c")); err == nil {
-		r.lastCall = max(r.lastCall, number)
-	}
 }
 
 func (r *recorder) newCallID() string {
@@ -88,6 +64,7 @@ func (r *recorder) append(e event.Event) {
 		return
 	}
 	r.apply(written)
+	r.log.SaveSnapshot(&r.folds, max(snapshotEvery, 4*r.log.SnapshotSize()))
 }
 
 // fail needs mu.
@@ -143,10 +120,21 @@ func (r *recorder) handled(request string) bool {
 	return r.done[request]
 }
 
-func (r *recorder) awaitsModel() bool {
+// recall reads the history, which only a holder of mu may touch.
+func recall[T any](r *Runner, read func(*history.History) T) T {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.history.AwaitsModel()
+	return read(r.history)
+}
+
+// close leaves a snapshot for the next runner, and unlocks the log.
+func (r *recorder) close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.failed {
+		r.log.SaveSnapshot(&r.folds, snapshotAtClose)
+	}
+	return r.log.Close()
 }
 
 func (r *recorder) request(image func(string) ([]byte, error)) model.Request {

@@ -15,6 +15,7 @@ import (
 	"agentd/lib/event"
 	"agentd/lib/history"
 	"agentd/lib/secret"
+	"agentd/lib/status"
 	"agentd/lib/store"
 	"agentd/lib/toolhost"
 )
@@ -34,10 +35,23 @@ type Runner struct {
 	usedTools   atomic.Bool
 	frameBudget atomic.Int64
 
-	// These are fresh for each turn.
-	config   *config.Config
+	// config is read afresh for each turn.
+	config *config.Config
+	turnState
+}
+
+// turnState lasts for one turn.
+type turnState struct {
 	catalog  toolhost.Catalog
 	prompted bool
+	// shelf holds the groups that wait to be loaded, and wanted those that the model has loaded.
+	shelf, wanted []string
+	// refused is the size in tokens of the smallest request that overflowed, or 0.
+	refused int
+	// spentBefore is what the session had spent when the turn began, and spentLast at its last step.
+	spentBefore, spentLast status.Spent
+	repeats                repeats
+	plan                   plan
 }
 
 // Attach takes a session's lock, or returns store.ErrLocked. The caller must then call Serve.
@@ -151,6 +165,8 @@ func (r *Runner) settle() {
 		text := history.Interrupted
 		if r.neverStarted(call) {
 			text = history.NeverStarted
+		} else if call == standing.Question {
+			text = unanswered
 		}
 		r.record(failedResult(call, event.CodeInterrupted, text))
 	}
@@ -189,7 +205,7 @@ func (r *Runner) detach() error {
 		detach.Code, detach.Text = event.CodeToolsEnded, restarted
 	}
 	r.record(detach)
-	err := errors.Join(os.RemoveAll(r.session.Staging()), r.log.Close())
+	err := errors.Join(os.RemoveAll(r.session.Staging()), r.close())
 	// Mail that came before the unlock found the session attached, so nobody else will look at it.
 	// After a failed write, waking agentd would only have it fail again, without end.
 	if unread, _ := r.mail.box.Read(); !r.everFailed() && (len(unread) > 0 || r.mail.waiting()) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"agentd/lib/config"
 	"agentd/lib/event"
@@ -42,7 +43,7 @@ func startEvent(cfg *config.Config, chosen event.Setup) (event.Event, error) {
 	}
 	setup := event.Setup{Approval: cfg.Get(config.Approval), Sandbox: noSandbox}.With(chosen)
 	setup.Cwd = config.Absolute(own, cmp.Or(chosen.Cwd, cfg.Get(config.Workdir)))
-	return event.Event{Type: event.SessionStart, Format: event.Format, Setup: withProvider(setup)}, checkSetup(setup)
+	return event.Event{Type: event.SessionStart, Format: event.Format, Setup: withModel(cfg, event.Setup{}, setup)}, checkSetup(setup)
 }
 
 const noSandbox = "none"
@@ -61,14 +62,18 @@ func checkSetup(setup event.Setup) error {
 	if cmp.Or(setup.Sandbox, noSandbox) != noSandbox {
 		return fmt.Errorf("the session needs the sandbox %q, which this version does not have", setup.Sandbox)
 	}
-	if setup.MaxSteps < 0 {
-		return errors.New("max_steps cannot be negative")
+	if setup.MaxSteps < 0 || setup.MaxCost < 0 {
+		return errors.New("max_steps and max_cost cannot be negative")
+	}
+	if !slices.Contains([]string{"", event.PlanOn, event.PlanOff, event.PlanOnly}, setup.Plan) {
+		return fmt.Errorf("plan must be on, off or only, not %q", setup.Plan)
 	}
 	return errors.Join(checkProvider(setup.Provider), config.Approval.Check(setup.Approval), config.BaseURL.Check(setup.BaseURL))
 }
 
 func (r *Runner) configure(request store.Request) {
-	change, current := withProvider(request.Setup), r.standing().Setup
+	current := r.standing().Setup
+	change := withModel(r.config, current, request.Setup)
 	if change.Cwd != "" {
 		change.Cwd = config.Absolute(current.Cwd, change.Cwd)
 	}
@@ -105,8 +110,6 @@ func (r *Runner) prepareTurn(ctx context.Context) error {
 	if err := checkSetup(setup); err != nil {
 		return &ending{event.Failed, event.CodeRefused, sentence("this session cannot go on here: " + err.Error())}
 	}
-	r.catalog, r.prompted = toolhost.Discover(ctx, r.config, setup.Cwd), false
+	r.turnState = turnState{catalog: r.withOwnTools(toolhost.Discover(ctx, r.config, setup.Cwd)), spentBefore: standing.Spent, spentLast: standing.Spent}
 	return nil
 }
-
-func (r *Runner) maxSteps() int { return cmp.Or(r.standing().MaxSteps, r.config.Int(config.MaxSteps)) }

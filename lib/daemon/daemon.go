@@ -14,7 +14,6 @@ import (
 
 	"agentd/lib/agent"
 	"agentd/lib/config"
-	"agentd/lib/status"
 	"agentd/lib/store"
 )
 
@@ -27,7 +26,6 @@ const (
 type daemon struct {
 	source config.Source
 	log    *slog.Logger
-	index  *status.Index
 	wakes  store.Tail
 	// inboxes holds the state of each inbox when it was last looked at.
 	inboxes map[string]stamp
@@ -61,7 +59,7 @@ func Run(ctx context.Context, source config.Source, log *slog.Logger, ready func
 	}
 	defer store.Unlock(lock)
 	d := &daemon{
-		source: source, log: log, index: status.OpenIndex(source.Dir), wakes: store.Tail{Path: source.Dir.WakeFile()},
+		source: source, log: log, wakes: store.Tail{Path: source.Dir.WakeFile()},
 		inboxes: map[string]stamp{}, wanted: map[string]time.Time{}, serving: map[string]bool{}, finished: make(chan outcome),
 	}
 	defer d.runners.Wait()
@@ -131,7 +129,7 @@ func (d *daemon) attachWanted(ctx context.Context) {
 			continue
 		}
 		delete(d.wanted, id)
-		if !d.needsRunner(session) {
+		if !agent.NeedsRunner(session) {
 			continue
 		}
 		d.serving[id] = true
@@ -143,12 +141,6 @@ func (d *daemon) attachWanted(ctx context.Context) {
 			}
 		})
 	}
-}
-
-func (d *daemon) needsRunner(session store.Session) bool {
-	summary := d.index.Get(session)
-	pending, err := status.Pending(session, &summary.Status)
-	return summary.Status.Unsettled() || (err == nil && len(pending) > 0)
 }
 
 func (d *daemon) serve(ctx context.Context, session store.Session) error {

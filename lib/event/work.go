@@ -11,10 +11,30 @@ const (
 	QuestionAnswer Type = "question.answer"
 )
 
+// Codes of a notice or a turn.end in such work.
+const (
+	// CodeLoop is on the notice that tells the model that it repeats itself, and on the pause if it goes on.
+	CodeLoop       Code = "loop"
+	CodeMaxCost    Code = "max_cost"
+	CodeUnpriced   Code = "unpriced"
+	CodeCompacting Code = "compacting"
+	CodeOverflow   Code = "overflow"
+	CodePlanFailed Code = "plan_failed"
+)
+
+// The values of a setup's Plan.
+const (
+	PlanOn   = "on"
+	PlanOff  = "off"
+	PlanOnly = "only"
+)
+
 // Work holds the fields of those events.
 type Work struct {
 	Steps   []Step   `json:"steps,omitempty"`
 	Choices []string `json:"choices,omitempty"`
+	// Keep is how many bytes of the user's words and changed files' names go with a summary.
+	Keep int `json:"keep,omitzero"`
 }
 
 // Step is one line of a plan.

@@ -1,10 +1,12 @@
 // Package history is the fold that turns a log into a model request.
 //
-// Whatever the log holds, the request is valid: every call has exactly one result, straight after it.
+// Whatever the log holds, the request is valid: every call has exactly one result, straight after it
+// and in the order of the calls. A message that has been sent changes only at a context.summary.
 package history
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,157 +26,249 @@ var (
 	notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 )
 
-// History is a conversation as the model sees it.
-type History struct {
-	prompt   event.Event
-	messages []*model.Message
-	// open holds the latest calls that have no result yet, and started those that have a tool.call.
-	open    []event.Call
-	started map[string]bool
-	usedIDs map[string]bool
-	// commands holds the user's own commands until their results come.
-	commands map[string]string
-	// next gathers all that the user's side has to say, since many servers want roles to alternate.
-	next     []string
-	images   []string
-	origin   model.Origin
-	noImages bool
-	awaits   bool
+// History is a conversation as the model sees it. The zero value is empty, and it can be saved as JSON.
+type History struct{ state }
+
+type state struct {
+	System string
+	Tools  []event.ToolSchema
+	conversation
+	carried
+	// Commands holds the user's own commands until their results come.
+	Commands map[string]string
+	Origin   model.Origin
+	NoImages bool
+	Awaits   bool
 }
 
-// New returns an empty history.
-func New() *History {
-	return &History{started: map[string]bool{}, usedIDs: map[string]bool{}, commands: map[string]string{}}
+// conversation is what a summary replaces.
+type conversation struct {
+	Messages []*model.Message
+	// Open holds the latest calls, from the first that has no result yet.
+	Open    []openCall
+	UsedIDs map[string]bool
+	// Next gathers all that the user's side has to say, since many servers want roles to alternate.
+	Next      []string
+	Images    []string
+	Described map[string]string
+	size
+}
+
+type openCall struct {
+	Call, ID string
+	Started  bool
+	// Result waits here for those of the calls before it.
+	Result *result
+}
+
+type result struct {
+	Text, Blob string
+	Failed     bool
 }
 
 // Apply folds in the next event.
 func (h *History) Apply(e *event.Event) {
 	switch e.Type {
 	case event.SessionPrompt:
-		h.prompt = *e
+		h.System, h.Tools = e.Text, e.Tools
 	case event.SessionStart, event.SessionConfig:
 		h.changeModel(e)
-		if e.Cwd != "" && len(h.messages) > 0 {
+		if e.Cwd != "" && len(h.Messages)+h.NoteBytes > 0 {
 			h.tell("[The directory is now " + e.Cwd + "]")
 		}
 	case event.UserMessage:
 		if _, isCommand := event.Command(e.Text); !isCommand {
-			h.tell(withContext(e))
-			h.awaits = true
+			h.addWords(e)
 		}
 	case event.AssistantMessage:
 		h.addReply(e)
 	case event.ToolCall:
-		if h.indexOf(e.Call) >= 0 {
-			h.started[e.Call] = true
-		} else if command := event.Field[string](e.Args, "command"); command != "" {
-			h.commands[e.Call] = "[The user ran a command.]\n$ " + command
-		} else {
-			h.commands[e.Call] = "[The user ran " + e.Tool + ".]"
-		}
+		h.startCall(e)
 	case event.TakeoverEnd:
 		h.tell("[The user took over " + e.Call + ", and has handed it back. Look at how things stand before you go on.]")
 	case event.ToolResult:
 		h.addResult(e)
 	case event.Notice, event.SessionDetach:
-		h.noImages = h.noImages || e.Code == event.CodeNoImages
-		if e.Code == event.CodeToolsEnded && !slices.Contains(h.next, "["+e.Text+"]") {
-			h.tell("[" + e.Text + "]")
-		}
+		h.addNotice(e)
 	case event.TurnEnd:
 		h.closeCalls()
-		if e.Reason == event.Stopped && h.awaits {
+		if e.Reason == event.Stopped && h.Awaits {
 			h.tell("[The user stopped the turn here.]")
 		}
-		h.awaits = false
+		h.Awaits, h.InTurn = false, false
+		if _, working := planText(h.Plan); working { // its instructions must not be carried into another turn
+			h.Plan = nil
+		}
+		h.answered()
+	default:
+		h.applyWork(e)
 	}
 }
 
-func withContext(e *event.Event) string {
-	if e.Context == "" {
-		return e.Text
+func (h *History) applyWork(e *event.Event) {
+	switch e.Type {
+	case event.FileEdit:
+		h.noteChange(e.Path)
+	case event.ContextSummary:
+		h.compact(e.Text, e.Keep)
+	case event.PlanUpdate:
+		h.Plan = e.Steps
+		if text, working := planText(e.Steps); text != "" {
+			h.tell(text)
+			h.Awaits = h.Awaits || working
+		}
+	case event.QuestionAsk:
+		h.Question = e.Text
+	case event.QuestionAnswer:
+		// Not left to the tool.result, which a crash could lose.
+		h.Said = append(h.Said, words{Text: e.Text, Context: e.Context, Answers: h.Question})
+		h.answer(e.Call, result{Text: WithContext(e.Text, e.Context)})
 	}
-	return e.Text + "\n\n<stdin>\n" + strings.TrimRight(e.Context, "\n") + "\n</stdin>"
 }
 
-func (h *History) tell(text string) { h.next = append(h.next, text) }
+// WithContext returns a message as the model reads it, with what was piped in.
+func WithContext(text, context string) string {
+	if context == "" {
+		return text
+	}
+	return text + "\n\n<stdin>\n" + strings.TrimRight(context, "\n") + "\n</stdin>"
+}
+
+func (h *History) tell(text string) {
+	h.Next = append(h.Next, text)
+	h.Bytes += len(text)
+}
+
+func (h *History) addWords(e *event.Event) {
+	text := WithContext(e.Text, e.Context)
+	h.tell(text)
+	if !h.InTurn {
+		h.Task, h.InTurn = len(h.Said), true
+	}
+	h.Said = append(h.Said, words{Text: e.Text, Context: e.Context, Fresh: true})
+	h.Awaits, h.FreshBytes = true, h.FreshBytes+len(text)
+}
+
+func (h *History) addNotice(e *event.Event) {
+	switch e.Code {
+	case event.CodeNoImages:
+		h.NoImages = true
+	case event.CodeDescribed:
+		put(&h.Described, e.Blob, e.Text)
+	case event.CodeToolsEnded, event.CodeLoop:
+		if !slices.Contains(h.Next, "["+e.Text+"]") {
+			h.tell("[" + e.Text + "]")
+		}
+	}
+}
+
+func put[V any](to *map[string]V, key string, value V) {
+	if *to == nil {
+		*to = map[string]V{}
+	}
+	(*to)[key] = value
+}
 
 // changeModel forgets what held only for the last model.
 func (h *History) changeModel(e *event.Event) {
-	last := h.origin
-	h.origin = model.Origin{Provider: cmp.Or(e.Provider, last.Provider), BaseURL: cmp.Or(e.BaseURL, last.BaseURL), Model: cmp.Or(e.Model, last.Model)}
-	h.noImages = h.noImages && h.origin == last
+	last := h.Origin
+	h.Origin = model.Origin{Provider: cmp.Or(e.Provider, last.Provider), BaseURL: cmp.Or(e.BaseURL, last.BaseURL), Model: cmp.Or(e.Model, last.Model)}
+	h.NoImages = h.NoImages && h.Origin == last
 }
 
 func (h *History) addReply(e *event.Event) {
 	h.closeCalls()
-	h.messages, h.next, h.images = h.withNext(), nil, nil
+	h.Messages, h.Next, h.Images = h.withNext(), nil, nil
 	calls := slices.Clone(e.Calls)
 	for i := range calls {
 		call := &calls[i]
-		if !usableID.MatchString(call.ID) || h.usedIDs[call.ID] {
+		if !usableID.MatchString(call.ID) || h.UsedIDs[call.ID] {
 			call.ID = "agent_" + call.Call
 		}
-		h.usedIDs[call.ID] = true
+		put(&h.UsedIDs, call.ID, true)
 		call.Tool = cmp.Or(notInName.ReplaceAllString(call.Tool[:min(len(call.Tool), 64)], "_"), "unnamed")
+		h.Open = append(h.Open, openCall{Call: call.Call, ID: call.ID})
+		h.Bytes += callOverhead + len(call.Args)
 	}
-	h.messages = append(h.messages, &model.Message{Role: model.Assistant, Text: e.Text, Calls: calls, Blocks: e.Blocks, Origin: h.origin})
-	h.open, h.awaits = slices.Clone(calls), len(calls) > 0
+	h.Messages = append(h.Messages, &model.Message{Role: model.Assistant, Text: e.Text, Calls: calls, Blocks: e.Blocks, Origin: h.Origin})
+	h.Bytes += len(e.Text)
+	h.Awaits = len(calls) > 0
+	h.answered()
+	if e.Usage != nil && !e.Usage.Estimated {
+		h.Counted, h.CountedBytes = e.Usage.Input+e.Usage.Output, h.promptBytes()+h.Bytes
+	}
+}
+
+func (h *History) startCall(e *event.Event) {
+	if call := h.find(e.Call); call != nil {
+		call.Started = true
+	} else if command := event.Field[string](e.Args, "command"); command != "" {
+		put(&h.Commands, e.Call, "[The user ran a command.]\n$ "+command)
+	} else {
+		put(&h.Commands, e.Call, "[The user ran "+e.Tool+".]")
+	}
 }
 
 func (h *History) addResult(e *event.Event) {
-	if command, ok := h.commands[e.Call]; ok {
-		delete(h.commands, e.Call)
+	if command, ok := h.Commands[e.Call]; ok {
+		delete(h.Commands, e.Call)
 		h.tell(command + "\n" + e.Text)
-	} else if i := h.indexOf(e.Call); i >= 0 {
-		text := cmp.Or(e.Text, "[no output]")
-		if !e.Succeeded() && len(e.Data) == 0 && !strings.HasPrefix(text, "[") {
-			text = "[failed] " + text // this wire has no flag for it
-		}
-		h.answer(i, text)
-		h.messages[len(h.messages)-1].Failed = !e.Succeeded()
-		if e.Blob != "" {
-			h.tell("[The image from call " + h.messages[len(h.messages)-1].CallID + ":]")
-			h.images = append(h.images, e.Blob)
+		return
+	}
+	text := cmp.Or(e.Text, "[no output]")
+	if !e.Succeeded() && len(e.Data) == 0 && !strings.HasPrefix(text, "[") {
+		text = "[failed] " + text // not every wire has a flag for it
+	}
+	h.answer(e.Call, result{Text: text, Blob: e.Blob, Failed: !e.Succeeded()})
+}
+
+func (h *History) find(call string) *openCall {
+	if i := slices.IndexFunc(h.Open, func(open openCall) bool { return open.Call == call }); i >= 0 {
+		return &h.Open[i]
+	}
+	return nil
+}
+
+// answer gives a call its result, unless it has one, and passes on every result whose turn has come.
+func (h *History) answer(call string, outcome result) {
+	if open := h.find(call); open != nil && open.Result == nil {
+		open.Result = &outcome
+	}
+	for ; len(h.Open) > 0 && h.Open[0].Result != nil; h.Open = h.Open[1:] {
+		id, ready := h.Open[0].ID, h.Open[0].Result
+		h.Messages = append(h.Messages, &model.Message{Role: model.Tool, CallID: id, Text: ready.Text, Failed: ready.Failed})
+		if h.Bytes += len(ready.Text); ready.Blob != "" {
+			h.tell("[The image from call " + id + ":]")
+			h.Images, h.Pictures = append(h.Images, ready.Blob), h.Pictures+1
 		}
 	}
 }
 
-func (h *History) indexOf(call string) int {
-	return slices.IndexFunc(h.open, func(c event.Call) bool { return c.Call == call })
-}
-
-func (h *History) answer(i int, text string) {
-	h.messages = append(h.messages, &model.Message{Role: model.Tool, CallID: h.open[i].ID, Text: text})
-	delete(h.started, h.open[i].Call)
-	h.open = slices.Delete(h.open, i, i+1)
-}
-
 func (h *History) closeCalls() {
-	for len(h.open) > 0 {
-		if h.started[h.open[0].Call] {
-			h.answer(0, Interrupted)
-		} else {
-			h.answer(0, NeverStarted)
+	for len(h.Open) > 0 {
+		text := NeverStarted
+		if h.Open[0].Started {
+			text = Interrupted
 		}
+		h.answer(h.Open[0].Call, result{Text: text, Failed: true})
 	}
 }
 
 func (h *History) withNext() []*model.Message {
-	if len(h.next) == 0 {
-		return h.messages
+	if len(h.Next) == 0 {
+		return h.Messages
 	}
-	return append(h.messages, &model.Message{Role: model.User, Text: strings.Join(h.next, "\n\n"), Images: h.images})
+	return append(h.Messages, &model.Message{Role: model.User, Text: strings.Join(h.Next, "\n\n"), Images: h.Images})
 }
 
 // AwaitsModel reports whether the turn has something that the model has not answered.
-func (h *History) AwaitsModel() bool { return h.awaits }
+func (h *History) AwaitsModel() bool { return h.Awaits }
 
 // Request returns what to send next. image reads a blob.
 func (h *History) Request(image func(string) ([]byte, error)) model.Request {
 	h.closeCalls()
-	if h.noImages {
+	if h.NoImages {
 		image = nil
 	}
-	return model.Request{System: h.prompt.Text, Tools: h.prompt.Tools, Messages: slices.Clone(h.withNext()), Image: image}
+	return model.Request{System: h.System, Tools: h.Tools, Messages: slices.Clone(h.withNext()), Image: image, Described: maps.Clone(h.Described)}
 }

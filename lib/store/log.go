@@ -39,10 +39,25 @@ type Log struct {
 	torn        bool
 	buffer      []byte
 	syncFolders func() error
+	// size is the length of the file, and snapshotAt was when the last snapshot was taken.
+	size, snapshotAt, snapshotSize int64
 }
 
 // Attach makes the caller the session's one writer, or returns ErrLocked. It passes each event so far to replay.
 func (s Session) Attach(replay func(*event.Event)) (*Log, error) {
+	return s.Resume(func() (seq, offset int64, err error) {
+		err = s.Reader(0).Read(func(e *event.Event) error {
+			seq = max(seq, e.Seq)
+			replay(e)
+			return nil
+		})
+		return seq, 0, err
+	})
+}
+
+// Resume is Attach for a caller that reads the log its own way. catchUp runs under the lock, and
+// returns the log's highest seq and the offset of the snapshot that it began from.
+func (s Session) Resume(catchUp func() (seq, offset int64, err error)) (*Log, error) {
 	file, err := Lock(s.Events)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrRemoved
@@ -53,11 +68,9 @@ func (s Session) Attach(replay func(*event.Event)) (*Log, error) {
 	log.syncFolders = sync.OnceValue(func() error {
 		return errors.Join(syncFolder(s.Folder), syncFolder(filepath.Dir(s.Folder)))
 	})
-	err = s.Reader(0).Read(func(e *event.Event) error {
-		log.seq = max(log.seq, e.Seq)
-		replay(e)
-		return nil
-	})
+	if log.size, err = file.Seek(0, io.SeekEnd); err == nil {
+		log.seq, log.snapshotAt, err = catchUp()
+	}
 	if err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
@@ -93,7 +106,7 @@ func (l *Log) Append(e event.Event, redactor Redactor) (*event.Event, error) {
 		line = append([]byte{'\n'}, line...)
 	}
 	n, err := l.out.Write(line)
-	if n > 0 {
+	if l.size += int64(n); n > 0 {
 		l.torn = line[n-1] != '\n'
 	}
 	// Readers accept a line that lacks only its newline, so that one counts as written.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -44,20 +45,56 @@ func (r *Reader) Read(visit func(*event.Event) error) error {
 }
 
 func (r *Reader) read(visit func(*event.Event) error) error {
-	return r.Tail.Read(func(line Line) error {
-		e, err := event.Parse(line.Data)
-		if line.TooLong {
-			err = fmt.Errorf("longer than %d MiB", event.MaxLine>>20)
+	return r.Tail.Read(func(line Line) error { return r.parse(line, visit) })
+}
+
+func (r *Reader) parse(line Line, visit func(*event.Event) error) error {
+	e, err := event.Parse(line.Data)
+	if line.TooLong {
+		err = fmt.Errorf("longer than %d MiB", event.MaxLine>>20)
+	}
+	if err != nil {
+		if r.OnDamage != nil {
+			r.OnDamage(Damage{Offset: line.Offset, Cause: err.Error()})
 		}
-		if err != nil {
-			if r.OnDamage != nil {
-				r.OnDamage(Damage{Offset: line.Offset, Cause: err.Error()})
-			}
+		return nil
+	}
+	r.Line = line
+	return visit(e)
+}
+
+// Skim is Read for a fold that has no use for terminal output and deltas, which are most of a long
+// log. It passes over them undecoded, except at the end, where they hold the latest seq and time.
+func (r *Reader) Skim(visit func(*event.Event) error) error {
+	// The last line may be torn, so the one before it is kept too.
+	var skipped [2]Line
+	err := r.Tail.Read(func(line Line) error {
+		if isStreamed(line.Data) {
+			skipped[0], skipped[1] = skipped[1], Line{Data: append(skipped[0].Data[:0], line.Data...), Offset: line.Offset}
 			return nil
 		}
-		r.Line = line
-		return visit(e)
+		return r.parse(line, func(e *event.Event) error {
+			skipped[0].Data, skipped[1].Data = skipped[0].Data[:0], skipped[1].Data[:0]
+			return visit(e)
+		})
 	})
+	for _, line := range skipped {
+		if err == nil && len(line.Data) > 0 {
+			err = r.parse(line, visit)
+		}
+	}
+	return withoutEnough(err)
+}
+
+// isStreamed goes by the place where Append puts the type, straight after the time.
+func isStreamed(line []byte) bool {
+	_, rest, _ := bytes.Cut(line[:min(len(line), 96)], []byte(`Z","type":"`))
+	kind, _, _ := bytes.Cut(rest, []byte(`"`))
+	switch event.Type(kind) {
+	case event.TermOutput, event.AssistantDelta, event.AssistantReasoning:
+		return line[len(line)-1] == '}'
+	}
+	return false
 }
 
 // Follow is Read that goes on as the log grows. It calls caughtUp at each pause, and about once a

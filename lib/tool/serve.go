@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -55,7 +57,8 @@ type server struct {
 	open  sync.Map // call id to *pending
 }
 
-// Serve carries out the calls on in, one at a time and in order, until in ends or ctx does.
+// Serve carries out the calls on in, one at a time and in order, until in ends or ctx does. Only
+// neighbours that are marked parallel, and that the group can run so, overlap.
 func Serve(ctx context.Context, group *Group, in io.Reader, out io.Writer) error {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
@@ -70,20 +73,41 @@ func Serve(ctx context.Context, group *Group, in io.Reader, out io.Writer) error
 	s := &server{group: group, out: &output{writer: out, abort: abort}}
 	queue := make(chan *pending, 64)
 	go s.read(ctx, in, queue)
-	var outcome error
+	failed := s.work(ctx, queue)
+	if err := context.Cause(ctx); err != nil || !failed {
+		return err
+	}
+	return ErrCallFailed
+}
+
+// work returns when no call is left running, and reports whether any failed.
+func (s *server) work(ctx context.Context, queue <-chan *pending) bool {
+	var failed atomic.Bool
+	var reading sync.WaitGroup
 	for {
+		var next *pending
 		select {
 		case <-ctx.Done():
-			return context.Cause(ctx)
-		case next, more := <-queue:
-			if !more {
-				return errors.Join(outcome, context.Cause(ctx))
-			}
+		case next = <-queue:
+		}
+		carryOut := func() {
 			if !s.carryOut(next) {
-				outcome = ErrCallFailed
+				failed.Store(true)
 			}
 		}
+		if next != nil && s.mayOverlap(next.call) {
+			reading.Go(carryOut)
+			continue
+		}
+		if reading.Wait(); next == nil {
+			return failed.Load()
+		}
+		carryOut()
 	}
+}
+
+func (s *server) mayOverlap(call *Call) bool {
+	return call.Parallel && s.group.Parallel && slices.ContainsFunc(s.group.Tools, func(t Tool) bool { return t.Name == call.Tool && t.ReadOnly })
 }
 
 // read queues calls, and acts on control lines at once.

@@ -54,7 +54,16 @@ type Group struct {
 	Reason     string      `json:"reason,omitzero"`
 	Summary    string      `json:"summary,omitzero"`
 	Persistent bool        `json:"persistent"`
+	Parallel   bool        `json:"parallel,omitzero"`
 	Tools      []tool.Spec `json:"tools"`
+	// Own marks tools that the runner carries out itself.
+	Own bool `json:"-"`
+}
+
+// SideBySide reports whether calls of a tool may run beside others that only read. A plain tool has
+// a process for each call. A persistent one must say so, since its calls may share, say, a page.
+func (g *Group) SideBySide(spec *tool.Spec) bool {
+	return spec.ReadOnly && !spec.Handoff && !g.Own && (g.Parallel || !g.Persistent)
 }
 
 // Standing returns the group's state in a few words.
@@ -64,6 +73,15 @@ func (g *Group) Standing() string {
 		return standing + ": " + g.Reason
 	}
 	return standing
+}
+
+// Schemas returns what the model is told about the group's tools.
+func (g *Group) Schemas() []event.ToolSchema {
+	schemas := make([]event.ToolSchema, len(g.Tools))
+	for i, spec := range g.Tools {
+		schemas[i] = spec.ToolSchema
+	}
+	return schemas
 }
 
 // Catalog is every group that was found.
@@ -89,17 +107,6 @@ func (c Catalog) Handoff(name string) (*Group, *tool.Spec) {
 		}
 	}
 	return nil, nil
-}
-
-// Schemas returns what the model is told about the usable tools.
-func (c Catalog) Schemas() []event.ToolSchema {
-	var schemas []event.ToolSchema
-	for _, group := range c {
-		for _, spec := range group.Tools {
-			schemas = append(schemas, spec.ToolSchema)
-		}
-	}
-	return schemas
 }
 
 // Discover asks every tool that may run to describe itself.
@@ -182,7 +189,7 @@ func (g *Group) describe(ctx context.Context, cwd string, environment []string) 
 		g.Reason = cmp.Or(description.Reason, "it says that it is not ready")
 		return
 	}
-	g.State, g.Summary, g.Persistent = Usable, description.Summary, description.Persistent
+	g.State, g.Summary, g.Persistent, g.Parallel = Usable, description.Summary, description.Persistent, description.Parallel
 	for _, spec := range description.Tools {
 		if err := spec.Prepare(); err != nil {
 			g.leftOut(err.Error())

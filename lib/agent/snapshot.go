@@ -1,0 +1,127 @@
+package agent
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentd/lib/event"
+	"agentd/lib/history"
+	"agentd/lib/status"
+	"agentd/lib/store"
+)
+
+// How much a log must have grown for a snapshot to be worth saving: while it runs, and when it is left.
+const (
+	snapshotEvery   = 2 << 20
+	snapshotAtClose = 256 << 10
+)
+
+// folds is all that a runner knows from the log.
+type folds struct {
+	status   status.Status
+	history  *history.History
+	film     film
+	done     map[string]bool // ids of the requests that have been carried out
+	lastCall int
+}
+
+func (f *folds) apply(e *event.Event) {
+	f.status.Apply(e)
+	f.history.Apply(e)
+	f.film.apply(e)
+	if e.Request != "" {
+		f.done[e.Request] = true
+	}
+	f.noteCall(e.Call)
+	for _, call := range e.Calls {
+		f.noteCall(call.Call)
+	}
+}
+
+func (f *folds) noteCall(id string) {
+	if id == "" {
+		return
+	}
+	if number, err := strconv.Atoi(strings.TrimPrefix(id, "c")); err == nil {
+		f.lastCall = max(f.lastCall, number)
+	}
+}
+
+// savedStanding is the part of a snapshot that says whether there is work to do.
+type savedStanding struct {
+	Status status.Status   `json:"status"`
+	Done   map[string]bool `json:"done"`
+}
+
+type savedFolds struct {
+	savedStanding
+	LastCall int             `json:"last_call"`
+	Frames   []savedFrame    `json:"frames"`
+	History  history.History `json:"history"`
+}
+
+type savedFrame struct {
+	Blob   string `json:"blob"`
+	Bytes  int64  `json:"bytes"`
+	Pinned bool   `json:"pinned"`
+	Key    int    `json:"key"`
+	Newest bool   `json:"newest"`
+	// LatestOf lists the calls whose last frame this is.
+	LatestOf []string `json:"latest_of"`
+}
+
+// MarshalJSONTo implements json.MarshalerTo.
+func (f *folds) MarshalJSONTo(out *jsontext.Encoder) error {
+	saved := savedFolds{savedStanding: savedStanding{f.status, f.done}, LastCall: f.lastCall, History: *f.history}
+	latestOf := map[*frame][]string{}
+	for call, last := range f.film.latest {
+		latestOf[last] = append(latestOf[last], call)
+	}
+	for _, kept := range f.film.frames {
+		saved.Frames = append(saved.Frames, savedFrame{kept.blob, kept.bytes, kept.pinned, kept.key, kept == f.film.newest, latestOf[kept]})
+	}
+	return json.MarshalEncode(out, &saved)
+}
+
+// restore folds a session's log, from its snapshot on, and returns that snapshot's offset.
+func (f *folds) restore(session store.Session) (int64, error) {
+	saved, offset := store.LoadSnapshot[savedFolds](session)
+	*f = folds{status: saved.Status, history: &saved.History, done: saved.requests(), lastCall: saved.LastCall}
+	for _, kept := range saved.Frames {
+		restored := f.film.find(kept.Blob, kept.Bytes)
+		if restored.pinned, restored.key = kept.Pinned, kept.Key; kept.Newest {
+			f.film.newest = restored
+		}
+		for _, call := range kept.LatestOf {
+			f.film.latest[call] = restored
+		}
+	}
+	return offset, session.Reader(offset).Skim(func(e *event.Event) error {
+		f.apply(e)
+		return nil
+	})
+}
+
+func (s *savedStanding) requests() map[string]bool {
+	if s.Done == nil {
+		return map[string]bool{}
+	}
+	return s.Done
+}
+
+// NeedsRunner reports whether a session has mail that is not carried out, or work that was left open.
+func NeedsRunner(session store.Session) bool {
+	saved, offset := store.LoadSnapshot[savedStanding](session)
+	done := saved.requests()
+	logErr := session.Reader(offset).Skim(func(e *event.Event) error {
+		saved.Status.Apply(e)
+		done[e.Request] = true
+		return nil
+	})
+	requests, _ := session.Mailbox().Read() // what was read still counts
+	return logErr == nil && (saved.Status.Unsettled() || slices.ContainsFunc(requests, func(r store.Request) bool { return !done[r.ID] }))
+}
