@@ -54,10 +54,10 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; if agent-view is running already, agent-config url prints its address, or choose another with --listen", err)
 	}
-	if err := config.NoteViewerAddress(source.Dir, listener.Addr().String()); err != nil {
+	if err := config.NoteViewerAddress(source.Dir, cfg.ViewerOrigin(listener.Addr().String())); err != nil {
 		command.Warnf(c.App.Name, "agent-config url will not know this address: %v", err)
 	}
-	fmt.Println(config.ViewerURL(listener.Addr().String(), token))
+	fmt.Println(config.ViewerURL(cfg.ViewerOrigin(listener.Addr().String()), token))
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		command.Warnf(c.App.Name, "listening beyond this machine without TLS, so the token travels in the clear; prefer an ssh tunnel or a proxy")
 	}
