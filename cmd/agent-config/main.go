@@ -49,8 +49,9 @@ Examples:
 			{Name: "tools", Usage: "list the tool groups, and why any is unusable", Flags: []cli.Flag{asJSON}, Action: with(0, 0, tools)},
 			{Name: "trust", ArgsUsage: "GROUP", Usage: "let a tool that the agent wrote run, as it is now", Action: with(1, 1, trust)},
 			{Name: "url", Usage: "print the viewer's address, with its token", Action: with(0, 0, url), Flags: []cli.Flag{
-				command.Bool("renew", "make a new token first, which signs everyone out"),
+				command.Bool("renew", "make a new token first, which signs out all who used the old one"),
 			}},
+			tokenCommand,
 			{Name: "doctor", Usage: "check the state directory, the tools, the model and the daemon", Flags: []cli.Flag{asJSON}, Action: checkUp},
 		}, secretCommands...),
 	})
