@@ -173,7 +173,7 @@ func printOverview(c *cli.Context, book *bill.Book, sessions []string, budget fl
 	}
 	text := overviewTable(overview)
 	if budget > 0 {
-		text += "\n" + bill.BudgetStanding(overview.Month, budget) + "\n"
+		text += "\n" + bill.BudgetStanding(overview.Month.Sum, budget) + "\n"
 	}
 	if groups := book.Groups(filter, by, now.Location()); len(groups) > 0 {
 		text += "\n" + heading + "\n" + groupTable(groups, by, bill.Total{}, nil)

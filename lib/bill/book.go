@@ -33,9 +33,7 @@ type Book struct {
 // index is the part of a Book that is saved.
 type index struct {
 	Version int
-	// Offset is how much of the ledger has been read, and Mark tells whether it is still that ledger.
-	Offset int64
-	Mark   uint32
+	Read    position
 	// IDs are sorted hashes of the ids that have been counted.
 	IDs  []uint64
 	Rows []row
@@ -76,7 +74,7 @@ func open(dir store.Dir) (*Book, error) {
 	data, _ := os.ReadFile(dir.Join(indexFile)) // without it, the ledger is read whole
 	body := data[min(crc32.Size, len(data)):]
 	if !bytes.HasPrefix(data, checksum(body)) || gob.NewDecoder(bytes.NewReader(body)).Decode(&b.index) != nil ||
-		b.Version != indexVersion || b.Mark != b.mark() {
+		b.Version != indexVersion || b.Read != positionAt(dir, b.Read.Offset) {
 		b.index = index{Version: indexVersion}
 	}
 	return b, b.catchUp()
@@ -88,20 +86,8 @@ func checksum(data []byte) []byte {
 	return hash.Sum(nil)
 }
 
-// mark sums the last bytes that were read.
-func (b *Book) mark() uint32 {
-	file, err := os.Open(ledgerPath(b.dir))
-	if err != nil {
-		return 0
-	}
-	defer file.Close()
-	last := make([]byte, min(b.Offset, 4096))
-	n, _ := file.ReadAt(last, b.Offset-int64(len(last))) // a short read gives another sum
-	return crc32.ChecksumIEEE(last[:n])
-}
-
 func (b *Book) catchUp() error {
-	tail := store.Tail{Path: ledgerPath(b.dir), Offset: b.Offset}
+	tail := store.Tail{Path: ledgerPath(b.dir), Offset: b.Read.Offset}
 	err := tail.Read(func(line store.Line) error {
 		if charge, ok := parseCharge(line.Data); ok {
 			b.add(&charge)
@@ -110,8 +96,8 @@ func (b *Book) catchUp() error {
 		}
 		return nil
 	})
-	b.unsaved += tail.Offset - b.Offset
-	b.Offset = tail.Offset
+	b.unsaved += tail.Offset - b.Read.Offset
+	b.Read = positionAt(b.dir, tail.Offset)
 	return err
 }
 
@@ -151,7 +137,7 @@ func (b *Book) save() {
 		b.IDs = append(b.IDs, id)
 	}
 	slices.Sort(b.IDs)
-	b.newIDs, b.unsaved, b.Mark = map[uint64]struct{}{}, 0, b.mark()
+	b.newIDs, b.unsaved = map[uint64]struct{}{}, 0
 	var body bytes.Buffer
 	if gob.NewEncoder(&body).Encode(&b.index) == nil {
 		_ = store.WriteFile(b.dir.Join(indexFile), append(checksum(body.Bytes()), body.Bytes()...), nil)

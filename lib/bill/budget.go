@@ -7,23 +7,34 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/go-json-experiment/json"
 
 	"agentd/lib/store"
 )
 
+const readingFile = "usage.month"
+
 // Meter follows the month's spending, and reads only what is new each time.
 type Meter struct {
-	mu    sync.Mutex
-	dir   store.Dir
-	month Filter
-	spent Sum
-	tail  store.Tail
-	told  sync.Map
+	mu  sync.Mutex
+	dir store.Dir
+	reading
+	savedAt int64
+	told    sync.Map
+}
+
+// reading is saved so that a new runner need not load a Book, which can be many times its own size.
+type reading struct {
+	Month Filter
+	position
+	Dollars  float64
+	Unpriced int
 }
 
 type warning struct {
-	month         time.Month
-	budget, share float64
+	month  time.Month
+	budget float64
+	mark   int
 }
 
 var meters sync.Map
@@ -47,12 +58,12 @@ func (m *Meter) Warning(session string, budget float64, now time.Time) (string, 
 	if err := m.update(now); err != nil {
 		return "", err
 	}
-	due := warning{now.Month(), budget, 0.8}
-	spent := m.spent.total()
-	if spent.Cost == nil || *spent.Cost/budget < due.share {
+	due := warning{now.Month(), budget, 80}
+	spent := Sum{Priced: m.Dollars, Unpriced: m.Unpriced}
+	if used := percent(spent.Priced, budget); used < 80 {
 		return "", nil
-	} else if *spent.Cost >= budget {
-		due.share = 1
+	} else if used >= 100 {
+		due.mark = 100
 	}
 	if !m.Once(session, due) {
 		return "", nil
@@ -65,28 +76,47 @@ func (m *Meter) update(now time.Time) error {
 	if err != nil {
 		return err
 	}
+	if m.Month.From.IsZero() {
+		if data, err := os.ReadFile(m.dir.Join(readingFile)); err != nil || json.Unmarshal(data, &m.reading) != nil {
+			m.reading = reading{}
+		}
+		m.savedAt = m.Offset
+	}
 	// Runners add a little at a time. Any other change may repeat ids, which only a Book can tell.
-	if grown := info.Size() - m.tail.Offset; m.tail.Path == "" || !m.month.covers(now) || grown < 0 || grown > saveAfter {
+	month := ThisMonth(now)
+	if !m.Month.From.Equal(month.From) || m.position != positionAt(m.dir, m.Offset) || info.Size()-m.Offset > saveAfter {
 		book, err := open(m.dir)
 		if err != nil {
 			return err
 		}
 		book.save()
-		m.month, m.tail = ThisMonth(now), store.Tail{Path: ledgerPath(m.dir), Offset: book.Offset}
-		m.spent = book.Total(m.month).Sum
+		spent := book.Total(month)
+		m.reading, m.savedAt = reading{month, position{Offset: book.Read.Offset}, spent.Priced, spent.Unpriced}, 0
 	}
-	return m.tail.Read(func(line store.Line) error {
-		if charge, ok := parseCharge(line.Data); ok && m.month.covers(charge.Time.Time) {
-			m.spent.add(sumOf(&charge.Usage))
+	tail := store.Tail{Path: ledgerPath(m.dir), Offset: m.Offset}
+	err = tail.Read(func(line store.Line) error {
+		if charge, ok := parseCharge(line.Data); ok && month.covers(charge.Time.Time) {
+			sum := sumOf(&charge.Usage)
+			m.Dollars, m.Unpriced = m.Dollars+sum.Priced, m.Unpriced+sum.Unpriced
 		}
 		return nil
 	})
+	if m.position = positionAt(m.dir, tail.Offset); m.Offset-m.savedAt > saveAfter/8 {
+		m.savedAt = m.Offset
+		if data, err := json.Marshal(m.reading); err == nil {
+			_ = os.WriteFile(m.dir.Join(readingFile), data, store.FileMode) // a torn one is made again
+		}
+	}
+	return err
 }
 
+// percent allows for sums of cents that fall a hair short.
+func percent(part, whole float64) int { return int(part/whole*100 + 1e-9) }
+
 // BudgetStanding says how much of a budget the month has used.
-func BudgetStanding(month Total, budget float64) string {
+func BudgetStanding(month Sum, budget float64) string {
 	text := fmt.Sprintf("This month has cost %s, which is %d%% of the budget of %s",
-		Dollars(month.Priced), int(month.Priced/budget*100+1e-9), Dollars(budget))
+		Dollars(month.Priced), percent(month.Priced, budget), Dollars(budget))
 	if month.Unpriced > 0 {
 		text += ", not counting " + Calls(month.Unpriced) + " with no known price"
 	}

@@ -7,6 +7,8 @@ package bill
 import (
 	"bytes"
 	"crypto/rand"
+	"hash/crc32"
+	"os"
 	"strings"
 	"time"
 
@@ -30,6 +32,24 @@ func NewID(runner string) string { return idPrefix(runner) + strings.ToLower(ran
 func idPrefix(runner string) string { return store.Sum([]byte(runner))[:10] + "-" }
 
 func ledgerPath(dir store.Dir) string { return dir.Join("usage.jsonl") }
+
+// position is how much of the ledger has been read. Mark sums the last of that, to tell whether the
+// ledger has been cut or replaced since.
+type position struct {
+	Offset int64
+	Mark   uint32
+}
+
+func positionAt(dir store.Dir, offset int64) position {
+	file, err := os.Open(ledgerPath(dir))
+	if err != nil {
+		return position{Offset: offset}
+	}
+	defer file.Close()
+	last := make([]byte, min(max(offset, 0), 4096))
+	n, _ := file.ReadAt(last, offset-int64(len(last))) // a short read gives another sum
+	return position{offset, crc32.ChecksumIEEE(last[:n])}
+}
 
 // Append adds charges to the ledger.
 func Append(dir store.Dir, charges ...Charge) (err error) {
