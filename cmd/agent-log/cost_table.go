@@ -17,18 +17,12 @@ import (
 var figureHeadings = []string{"CALLS", "INPUT", "CACHED", "OUTPUT", "REASONING", "COST "}
 
 func figures(total bill.Total) []string {
-	cost := "unknown "
-	if total.Cost != nil {
-		if cost = bill.Dollars(*total.Cost) + " "; total.Unpriced > 0 {
-			cost = bill.Dollars(*total.Cost) + "+"
-		}
+	cost, about := total.String(), ""
+	if !strings.HasSuffix(cost, "+") {
+		cost += " " // so that the digits line up
 	}
-	about := ""
 	if total.Estimated > 0 {
 		about = "~"
-	}
-	if total.Priced > 0 {
-		cost = about + cost
 	}
 	return []string{humanize.Comma(int64(total.Calls)), about + tokens(total.Input), tokens(total.Cached), about + tokens(total.Output), tokens(total.Reasoning), cost}
 }

@@ -82,7 +82,7 @@ func TestNoMishapLosesOrDoublesACharge(t *testing.T) {
 			}
 			testkit.Must(t, os.WriteFile(ledger, data, 0o600))
 			if got := load(t, dir).Total(bill.Filter{}); got.Calls != made || *got.Cost != float64(made) {
-				t.Fatalf("seed %d, round %d: %+v, want %d", seed, round, got, made)
+				t.Fatalf("seed %d, round %d: %+v, want %d", seed, round, got.Sum, made)
 			}
 		}
 	}

@@ -62,6 +62,14 @@ func (s Sum) total() Total {
 	return Total{Cost: new(math.Round(s.Priced*1e9) / 1e9), Sum: s}
 }
 
+// String shows the cost, with ~ if part of it is estimated, and + if it leaves out unpriced calls.
+func (t Total) String() string {
+	if t.Cost == nil {
+		return "unknown"
+	}
+	return when(t.Estimated > 0 && *t.Cost > 0, "~") + Dollars(*t.Cost) + when(t.Unpriced > 0, "+")
+}
+
 // Filter picks charges. What is left zero picks all.
 type Filter struct {
 	// From is the first moment, and To is the one after the last. Both are taken to the quarter hour.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -20,6 +21,7 @@ const (
 	overridesFile = "prices.json"
 	// A rate outside these bounds was written in some other unit, such as dollars a token.
 	leastRate, mostRate = 1e-4, 1e5
+	leastWindow         = 1000
 )
 
 var providers = slices.Concat([]string{"openai", "anthropic", "gemini", "deepseek"}, gateways, local, []string{"compatible"})
@@ -30,8 +32,8 @@ type override struct {
 	Output     *float64 `json:"output"`
 	Cached     *float64 `json:"cached"`
 	CacheWrite *float64 `json:"cache_write"`
-	Window     uint32   `json:"window"`
-	MaxOutput  uint32   `json:"max_output"`
+	Window     float64  `json:"window"`
+	MaxOutput  float64  `json:"max_output"`
 	Vision     *bool    `json:"vision"`
 }
 
@@ -46,6 +48,12 @@ func (o override) over(m Model) Model {
 }
 
 func (o override) check() error {
+	for _, tokens := range []float64{o.Window, o.MaxOutput} {
+		// 128.000 is some people's way to write thousands.
+		if tokens != math.Trunc(tokens) || tokens < 0 || tokens > 1e9 || (o.Window > 0 && o.Window < leastWindow) {
+			return fmt.Errorf("%g is not a likely count of tokens; write it as in 128000", tokens)
+		}
+	}
 	for _, rate := range []*float64{o.Input, o.Output, o.Cached, o.CacheWrite} {
 		switch {
 		case rate == nil:

@@ -135,6 +135,8 @@ func TestAMistakeInTheOverridesIsNamed(t *testing.T) {
 		`{"openai/x": {"input": -1, "output": 2}}`:                     `-1 is not a price`,
 		"{\"openai/x\":\n{\"input\": \"1,5\", \"output\": 2}}":         `line 2, at "input"`,
 		`{"openai/x": {"inptu": 1}}`:                                   `at "inptu"`,
+		`{"openai/x": {"window": 128000.0}}`:                           "",
+		`{"openai/x": {"window": 128.000}}`:                            `128 is not a likely count`,
 		`{"openai/gpt-*": {}}`:                                         `only for a whole name`,
 		`{"openai/x": {}, "openai/x": {}}`:                             `duplicate`,
 		`{"openai/x": {}, "OpenAI/x": {}}`:                             `twice`,
