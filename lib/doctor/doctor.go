@@ -6,13 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
-	"agentd/lib/agent"
 	"agentd/lib/config"
 	"agentd/lib/event"
+	"agentd/lib/price"
+	"agentd/lib/provider"
 	"agentd/lib/store"
 	"agentd/lib/tool"
 	"agentd/lib/toolhost"
@@ -52,7 +54,8 @@ func Examine(ctx context.Context, source config.Source) []Finding {
 	if !store.Locked(source.Dir.DaemonLock()) {
 		daemon = Finding{Warn, "agentd", "not running; the viewer and --detach need it, and agent-run does not"}
 	}
-	return append(findings, checkModel(ctx, cfg), daemon)
+	findings = append(findings, checkModel(ctx, cfg))
+	return append(append(findings, checkHelpers(cfg)...), daemon)
 }
 
 func checkState(dir store.Dir) Finding {
@@ -100,12 +103,30 @@ func checkGroup(ctx context.Context, cfg *config.Config, group *toolhost.Group) 
 }
 
 func checkModel(ctx context.Context, cfg *config.Config) Finding {
-	endpoint := agent.Endpoint(cfg, cfg.Get(config.BaseURL), cfg.Get(config.Model))
-	if endpoint.BaseURL == "" || endpoint.Model == "" {
-		return Finding{Warn, "model", "none yet; run agent-config set base_url URL, and agent-config set model NAME"}
+	endpoint := provider.Endpoint(cfg, provider.InForce(cfg))
+	if endpoint.BaseURL == "" {
+		return Finding{Warn, "model", "none yet; run agent-config key PROVIDER, or agent-config set base_url URL and agent-config set model NAME"}
+	}
+	if err := provider.Missing(endpoint); err != nil {
+		return Finding{Warn, "model", err.Error()}
 	}
 	if err := endpoint.Check(ctx); err != nil {
 		return Finding{Fail, "model", err.Error()}
 	}
 	return Finding{OK, "model", endpoint.Model + " at " + endpoint.BaseURL + " answers"}
+}
+
+// checkHelpers finds a fallback or a vision model that would be passed over when it is needed, and unreadable prices.
+func checkHelpers(cfg *config.Config) (findings []Finding) {
+	for _, setting := range []config.Setting{config.Fallback, config.VisionModel} {
+		for reference := range strings.FieldsFuncSeq(cfg.Get(setting), func(c rune) bool { return c == ',' }) {
+			if err := provider.Missing(provider.Endpoint(cfg, provider.Named(cfg, reference))); err != nil {
+				findings = append(findings, Finding{Warn, setting.Key, err.Error()})
+			}
+		}
+	}
+	if err := price.CheckOverrides(cfg.Dir); err != nil {
+		findings = append(findings, Finding{Fail, "prices", err.Error()})
+	}
+	return findings
 }

@@ -7,14 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/sashabaranov/go-openai"
 
 	"agentd/lib/event"
 )
@@ -29,80 +25,74 @@ var httpClient = sync.OnceValue(func() *http.Client {
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 })
 
-// exchange sits between go-openai and the network for one request. It puts in the conversation,
-// already encoded, and keeps the response, whose headers and body the library does not expose.
-type exchange struct {
-	conversation [][]byte
-	response     *http.Response
-}
-
-func (x *exchange) Do(request *http.Request) (*http.Response, error) {
-	if x.conversation != nil {
-		var fields map[string]jsontext.Value
-		if err := json.UnmarshalRead(request.Body, &fields); err != nil {
-			return nil, err
-		}
-		delete(fields, "messages")
-		head := event.JSON(fields)
-		head[len(head)-1] = ','
-		body := bytes.Join(slices.Concat([][]byte{head}, x.conversation, [][]byte{[]byte("}")}), nil)
-		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-	}
-	response, err := httpClient().Do(request)
+// send makes a request, and turns a refusal into a Failure. The caller closes the body.
+func (e Endpoint) send(ctx context.Context, method, address string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	x.response = response
-	if response.StatusCode >= http.StatusMultipleChoices || x.conversation == nil {
-		defer response.Body.Close()
-		body, _ := io.ReadAll(io.LimitReader(response.Body, maxBody)) // a cut body still has its status
-		if response.StatusCode >= http.StatusMultipleChoices {
-			return nil, refusal(response.StatusCode, response.Header, body)
-		}
-		read := *response
-		read.Body = io.NopCloser(bytes.NewReader(body))
-		return &read, nil
+	request.Header.Set("User-Agent", "agentd")
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
 	}
-	return response, nil
+	e.wire().authorize(request.Header, e.Key)
+	response, err := httpClient().Do(request)
+	if err != nil || response.StatusCode < http.StatusMultipleChoices {
+		return response, err
+	}
+	defer response.Body.Close()
+	said, _ := io.ReadAll(io.LimitReader(response.Body, maxBody)) // a cut body still has its status
+	return nil, refusal(response.StatusCode, response.Header, said)
 }
-
-func (e Endpoint) client(x *exchange) *openai.Client {
-	config := openai.DefaultConfig(e.Key)
-	config.BaseURL, config.HTTPClient = e.BaseURL, x
-	return openai.NewClientWithConfig(config)
-}
-
-// refusesUsage holds the servers that have rejected stream_options.
-var refusesUsage sync.Map
 
 // Ask makes one attempt at a request. It returns a *Failure unless ctx ended.
 func (e Endpoint) Ask(ctx context.Context, request Request, listener Listener) (Reply, error) {
-	chat := openai.ChatCompletionRequest{Model: e.Model}
-	if _, refuses := refusesUsage.Load(e.BaseURL); !refuses {
-		chat.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
+	for first := true; ; first = false {
+		extras := &extras{origin: e.Origin}
+		sent := e.encode(request, extras)
+		if sent.shed && first {
+			listener.notice(event.CodePicturesShed, "The oldest pictures are left out from here on, to stay within what providers take.")
+		}
+		reply, err := e.stream(ctx, sent, listener)
+		reply.LeastInput = sent.words
+		failure, ok := errors.AsType[*Failure](err)
+		switch refused := ok && failure.status >= 400 && failure.status < 500 && failure.Kind != Overflow && failure.Kind != BadKey && !failure.Limited; {
+		case refused && staleReasoning.MatchString(failure.Message):
+			if forgetReasoning(request.Messages) {
+				listener.notice("", "The provider no longer accepts the model's earlier reasoning, so it goes on without it.")
+				continue
+			}
+		case refused && extras.withdraw(failure.Message):
+			continue
+		}
+		return reply, e.explain(ctx, err)
 	}
-	reply, err := e.stream(ctx, chat, &exchange{conversation: conversation(request)}, listener)
-	if failure, ok := errors.AsType[*Failure](err); ok && chat.StreamOptions != nil && !failure.Retry && strings.Contains(failure.Message, "stream_options") {
-		refusesUsage.Store(e.BaseURL, true)
-		return e.Ask(ctx, request, listener)
-	}
-	return reply, e.explain(ctx, err)
 }
 
-func (e Endpoint) stream(ctx context.Context, chat openai.ChatCompletionRequest, x *exchange, listener Listener) (Reply, error) {
+func (e Endpoint) stream(ctx context.Context, sent encoded, listener Listener) (Reply, error) {
 	attempt, abandon := context.WithCancelCause(ctx)
 	silence := time.AfterFunc(e.Idle, func() {
 		abandon(&Failure{Retry: true, Message: fmt.Sprintf("the model said nothing for %s (the model_idle setting)", e.Idle)})
 	})
-	stream, err := e.client(x).CreateChatCompletionStream(attempt, chat)
 	var reply Reply
+	response, err := e.send(attempt, http.MethodPost, e.wire().route(e), sent.body)
 	if err == nil {
-		reply, err = readReply(x.response, listener, func(finished bool) {
-			if silence.Reset(e.Idle); finished {
+		a := &assembly{listener: listener, prefix: sent.checksum}
+		if response.Header.Get("Server") == "llama.cpp" {
+			a.server = "llamacpp"
+		}
+		d := e.wire().decoder(a)
+		err = a.read(response, d, func() {
+			if silence.Reset(e.Idle); a.finished {
 				silence.Reset(min(e.Idle, afterFinish))
 			}
 		})
+		if reply = a.reply(); err == nil {
+			reply.Blocks, err = d.blocks(), a.verdict()
+		}
+		if reply.Usage != nil && !a.finished && !a.ended {
+			reply.Usage.Estimated = true // they are only the opening counts
+		}
 	}
 	if err != nil && attempt.Err() != nil {
 		err = context.Cause(attempt)
@@ -110,27 +100,14 @@ func (e Endpoint) stream(ctx context.Context, chat openai.ChatCompletionRequest,
 	// Reading to the end lets the connection be used again, but a server may never close the body.
 	silence.Reset(time.Second)
 	go func() {
-		if stream != nil {
-			_, _ = io.CopyN(io.Discard, x.response.Body, 4096)
-			stream.Close()
+		if response != nil {
+			_, _ = io.CopyN(io.Discard, response.Body, 4096)
+			response.Body.Close()
 		}
 		silence.Stop()
 		abandon(nil)
 	}()
 	return reply, err
-}
-
-// Models lists the server's models.
-func (e Endpoint) Models(ctx context.Context) ([]string, error) {
-	limited, cancel := context.WithTimeout(ctx, 15*time.Second)
-	defer cancel()
-	list, err := e.client(new(exchange)).ListModels(limited)
-	names := make([]string, len(list.Models))
-	for i, m := range list.Models {
-		names[i] = m.ID
-	}
-	slices.Sort(names)
-	return names, e.explain(ctx, err)
 }
 
 // Check makes a small real request, which is the only sure test of address, key and model together.
@@ -143,7 +120,7 @@ func (e Endpoint) Check(ctx context.Context) error {
 		System:   "This is a connection check.",
 		Tools:    []event.ToolSchema{{Name: "noop", Description: "Does nothing.", InputSchema: jsontext.Value(`{"type":"object","properties":{}}`)}},
 		Messages: []*Message{{Role: User, Text: "Say OK."}},
-	}, Listener{heard, heard})
+	}, Listener{Text: heard, Reasoning: heard})
 	if failure, ok := errors.AsType[*Failure](err); errors.Is(err, answered) || (ok && failure.Kind == Empty) {
 		return nil
 	}

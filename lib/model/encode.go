@@ -2,100 +2,264 @@ package model
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/base64"
+	"hash/crc32"
 	"net/http"
+	"regexp"
+	"slices"
+	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/sashabaranov/go-openai"
 
 	"agentd/lib/event"
+	"agentd/lib/secret"
 )
 
-// maxImages is how many of the latest pictures are sent. Providers refuse requests with many more.
-const maxImages = 20
+type object = map[string]any
 
-// The wire's shapes are written out here because go-openai's drop a provider's own fields, and omit
-// an empty content that some servers require.
-type wireMessage struct {
-	Role       Role           `json:"role"`
-	Content    any            `json:"content"`
-	ToolCalls  []wireCall     `json:"tool_calls,omitempty"`
-	ToolCallID string         `json:"tool_call_id,omitzero"`
-	Blocks     jsontext.Value `json:",embed"`
+// wire is a protocol. A request is its head, then a list that only ever grows.
+type wire interface {
+	route(e Endpoint) string
+	authorize(header http.Header, key string)
+	// parameters may change between requests without a change in what the model has been told.
+	parameters(e Endpoint, x *extras) object
+	// preamble returns the prompt and the tools, and opens the list of messages.
+	preamble(request Request) []byte
+	// encode returns a message as items of that list, or of a group in it.
+	encode(e Endpoint, m outgoing) []any
+	// opening begins the group that holds a role's items, or is empty if there are no groups.
+	opening(role Role) string
+	decoder(a *assembly) decoder
 }
 
-type wireCall struct {
-	ID       string              `json:"id"`
-	Type     openai.ToolType     `json:"type"`
-	Function openai.FunctionCall `json:"function"`
-	Blocks   jsontext.Value      `json:",embed"`
-}
-
-// conversation returns the members of a request's JSON that hold its tools and messages, in pieces.
-func conversation(request Request) [][]byte {
-	var pieces [][]byte
-	if len(request.Tools) > 0 {
-		tools := make([]openai.Tool, len(request.Tools))
-		for i, t := range request.Tools {
-			tools[i] = openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{
-				Name: t.Name, Description: t.Description, Parameters: t.InputSchema,
-			}}
-		}
-		pieces = append(pieces, []byte(`"tools":`), event.JSON(tools), []byte(","))
+func (e Endpoint) wire() wire {
+	switch e.Wire {
+	case Responses:
+		return responsesWire{}
+	case Messages:
+		return messagesWire{}
+	case Gemini:
+		return geminiWire{}
+	default:
+		return chatWire{}
 	}
-	pieces = append(pieces, []byte(`"messages":[`), event.JSON(wireMessage{Role: openai.ChatMessageRoleSystem, Content: request.System}))
-	tooOld := -maxImages
+}
+
+// outgoing is a message as one model is to get it.
+type outgoing struct {
+	*Message
+	// text has a note for each picture that is not in pictures.
+	text     string
+	pictures []picture
+	// tool is the name of the tool whose result this is.
+	tool string
+	// prefix is the checksum of everything before it.
+	prefix uint32
+}
+
+// memo is kept with a message so that a step costs the same at the end of a long session as at the start.
+type memo struct {
+	data []byte
+	// before and after are checksums of the request up to the message, and through it.
+	before, after uint32
+	notes         string
+	words         int
+	// sizes are those of its pictures.
+	sizes []int
+	// forgotten says that a server has refused its Blocks.
+	forgotten bool
+}
+
+// encoded is a request as it is sent.
+type encoded struct {
+	body     []byte
+	checksum uint32
+	words    int
+	// shed says that pictures which the last request had are left out.
+	shed bool
+}
+
+func (e Endpoint) encode(request Request, x *extras) encoded {
+	w := e.wire()
+	head, preamble := event.JSON(w.parameters(e, x)), w.preamble(request)
+	head[len(head)-1] = ','
+	if len(head) == len("{}") {
+		head = head[:1]
+	}
+	pieces := append(make([][]byte, 0, 2*len(request.Messages)+8), head, preamble)
+	sent := encoded{words: countWords(request.System)}
+	for _, tool := range request.Tools {
+		sent.words += countWords(tool.Description) + bytes.Count(tool.InputSchema, []byte(`":`))
+	}
+	sent.checksum = crc32.Update(crc32.ChecksumIEEE([]byte(e.Provider+e.BaseURL+e.Model)), crc32.IEEETable, preamble)
+	album := e.album(request)
+	sent.shed = album.shed
+	var calls []event.Call
+	var group string
+	ends := [2]int{} // of this request's messages, and of the last one's
 	for _, m := range request.Messages {
-		tooOld += len(m.Images)
-	}
-	for _, m := range request.Messages {
-		if len(m.Images) > 0 { // not kept: pictures are large, and which are sent changes
-			pieces = append(pieces, encode(m, withImages(m, request.Image, &tooOld)))
-			continue
+		notes, shown := album.next(m)
+		if m.memo.data == nil || m.memo.before != sent.checksum || m.memo.notes != notes {
+			out := outgoing{Message: m, text: m.Text + notes, tool: toolOf(calls, m.CallID), prefix: sent.checksum}
+			out.load(request.Image, shown)
+			list := event.JSON(w.encode(e, out))
+			m.memo.data, m.memo.notes, m.memo.words = list[1:len(list)-1], notes, countWords(m.Text)
+			m.memo.before, m.memo.after = sent.checksum, crc32.Update(sent.checksum, crc32.IEEETable, m.memo.data)
 		}
-		if m.encoded == nil {
-			m.encoded = encode(m, m.Text)
+		if m.Role == Assistant {
+			calls, ends[1] = m.Calls, ends[0]
 		}
-		pieces = append(pieces, m.encoded)
+		switch opening := w.opening(m.Role); {
+		case opening != group && group != "":
+			pieces, group = append(pieces, nextGroup, []byte(opening)), opening
+		case opening != group:
+			pieces, group = append(pieces, []byte(opening)), opening
+		case len(pieces) > 2 || preamble[len(preamble)-1] != '[':
+			pieces = append(pieces, comma)
+		}
+		ends[0], pieces = len(pieces), append(pieces, m.memo.data)
+		sent.checksum, sent.words = m.memo.after, sent.words+m.memo.words
 	}
-	return append(pieces, []byte("]"))
+	if e.Wire == Messages && len(request.Tools) > 0 { // with no tools, no request follows that could read the cache
+		markForCache(pieces, ends)
+	}
+	if group != "" {
+		pieces = append(pieces, end)
+	}
+	sent.body = bytes.Join(append(pieces, end), nil)
+	return sent
 }
 
-func encode(m *Message, content any) []byte {
-	wire := wireMessage{Role: m.Role, Content: content, ToolCallID: m.CallID, Blocks: asObject(m.Blocks)}
-	for _, call := range m.Calls {
-		// Servers parse the arguments of past calls, so malformed ones must not be sent again.
-		function := openai.FunctionCall{Name: call.Tool, Arguments: cmp.Or(string(call.Args), "{}")}
-		wire.ToolCalls = append(wire.ToolCalls, wireCall{call.ID, openai.ToolTypeFunction, function, asObject(call.Blocks)})
+var comma, nextGroup, end = []byte(","), []byte("]},"), []byte("]}")
+
+// opened returns members as they stand inside an object, followed by the start of a list.
+func opened(members object, list string) []byte {
+	var text []byte
+	if len(members) > 0 {
+		text = event.JSON(members)[1:]
+		text[len(text)-1] = ','
 	}
-	return bytes.Join([][]byte{nil, event.JSON(wire)}, []byte(","))
+	return append(text, `"`+list+`":[`...)
 }
 
-func asObject(value jsontext.Value) jsontext.Value {
-	if value.Kind() != '{' {
+func toolOf(calls []event.Call, id string) string {
+	if i := slices.IndexFunc(calls, func(call event.Call) bool { return call.ID == id }); i >= 0 {
+		return calls[i].Tool
+	}
+	return ""
+}
+
+// countWords is a floor under any tokenizer's count.
+func countWords(text string) (words int) {
+	for range strings.FieldsSeq(text) {
+		words++
+	}
+	return words
+}
+
+// arguments returns a call's arguments. Servers parse those of past calls, so malformed ones must not be sent again.
+func arguments(call event.Call) jsontext.Value {
+	if len(call.Args) == 0 {
+		return jsontext.Value("{}")
+	}
+	return call.Args
+}
+
+func bearer(header http.Header, key string) {
+	if key != "" {
+		header.Set("Authorization", "Bearer "+key)
+	}
+}
+
+// layout is the Blocks of a reply that came as a list of parts, some of which only its model can read.
+type layout struct {
+	Wire Wire `json:"wire"`
+	// Prefix is the checksum of the request, where a signature holds only after those very bytes.
+	Prefix uint32 `json:"prefix,omitzero"`
+	Parts  []part `json:"parts"`
+}
+
+// part is a block to send back whole, or a text, or the place of the message's next call.
+type part struct {
+	Whole jsontext.Value `json:"whole,omitzero"`
+	Text  string         `json:"text,omitzero"`
+	Call  bool           `json:"call,omitzero"`
+	// With holds the provider's own fields of a text or a call.
+	With map[string]string `json:"with,omitempty"`
+
+	call event.Call
+}
+
+// with adds the part's own fields to an item.
+func (p part) with(item object) object {
+	for name, value := range p.With {
+		item[name] = value
+	}
+	return item
+}
+
+// ownBlocks returns the message's Blocks if this model can read them.
+func (m outgoing) ownBlocks(e Endpoint, blocks jsontext.Value) jsontext.Value {
+	if m.Origin != e.Origin || m.memo.forgotten || blocks.Kind() != '{' {
 		return nil
 	}
-	return value
+	return blocks
 }
 
-// withImages returns a message's content, with a note for each picture that cannot go.
-func withImages(m *Message, load func(string) ([]byte, error), tooOld *int) any {
-	parts := []openai.ChatMessagePart{{Type: openai.ChatMessagePartTypeText, Text: m.Text}}
-	for _, blob := range m.Images {
-		if *tooOld--; load == nil {
-			parts[0].Text += "\n[an image is left out, because this model does not take images]"
-		} else if *tooOld >= 0 {
-			parts[0].Text += "\n[an older image is left out]"
-		} else if data, err := load(blob); err != nil {
-			parts[0].Text += "\n[an image is no longer stored]"
-		} else {
-			address := "data:" + http.DetectContentType(data) + ";base64," + base64.StdEncoding.EncodeToString(data)
-			parts = append(parts, openai.ChatMessagePart{Type: openai.ChatMessagePartTypeImageURL, ImageURL: &openai.ChatMessageImageURL{URL: address}})
-		}
+// parts returns an assistant's message in the order that it came, or else as its text and then its calls.
+func (m outgoing) parts(e Endpoint) []part {
+	var own layout
+	err := json.Unmarshal(m.ownBlocks(e, m.Blocks), &own, event.Lenient)
+	signedOver := own.Prefix == 0 || own.Prefix == m.prefix && !secret.HasMarker(string(m.Blocks))
+	if err != nil || own.Wire != e.Wire || !signedOver {
+		own.Parts = []part{{Text: m.Text}}
 	}
-	if len(parts) == 1 {
-		return parts[0].Text
+	var parts []part
+	calls := m.Calls
+	for _, p := range own.Parts {
+		switch {
+		case p.Call && len(calls) > 0:
+			p.call, calls = calls[0], calls[1:]
+		case p.Call, p.Whole == nil && strings.TrimSpace(p.Text) == "": // servers refuse a blank text
+			continue
+		}
+		parts = append(parts, p)
+	}
+	for _, call := range calls {
+		parts = append(parts, part{Call: true, call: call})
+	}
+	if len(parts) == 0 {
+		return []part{{Text: nothing}}
 	}
 	return parts
+}
+
+// nothing stands in for a blank text where a server would refuse one.
+const nothing = "[nothing]"
+
+func orNothing(text string) string {
+	if strings.TrimSpace(text) == "" {
+		return nothing
+	}
+	return text
+}
+
+// blocks returns the layout for the log, or nil if the text and the calls say it all.
+func (l layout) blocks() jsontext.Value {
+	if !slices.ContainsFunc(l.Parts, func(p part) bool { return p.Whole != nil || len(p.With) > 0 }) {
+		return nil
+	}
+	return event.JSON(l)
+}
+
+var staleReasoning = regexp.MustCompile("signature|encrypted.content.*(verif|decrypt)|Item .*rs_|thinking. blocks? ")
+
+// forgetReasoning keeps Blocks out of later requests, and reports whether there were any.
+func forgetReasoning(messages []*Message) (found bool) {
+	for _, m := range messages {
+		if m.Blocks != nil && !m.memo.forgotten {
+			m.memo, found = memo{forgotten: true}, true
+		}
+	}
+	return found
 }

@@ -26,6 +26,8 @@ const (
 	maxDelay     = 5 * time.Minute
 	firstBackoff = 500 * time.Millisecond
 	maxBackoff   = 30 * time.Second
+	// statusOverloaded is Anthropic's.
+	statusOverloaded = 529
 )
 
 // Kind sorts the failures that call for something particular.
@@ -56,6 +58,10 @@ type Failure struct {
 	// Retry says that trying again may help, and After is how long the server asked us to wait first.
 	Retry bool
 	After time.Duration
+	// Limited says that the provider is rate-limited, overloaded or out of credit, so another might do.
+	Limited bool
+
+	status int
 }
 
 func (f *Failure) Error() string {
@@ -90,41 +96,45 @@ func (e Endpoint) explain(ctx context.Context, err error) error {
 		failure.Message += " (no key is set for " + e.BaseURL + ")"
 	}
 	if !secret.IsStandIn(e.Key) {
-		failure.Message = secret.NewRedactor(map[string]string{e.Key: "AGENT_API_KEY"}).Redact(failure.Message)
+		failure.Message = secret.NewRedactor(map[string]string{e.Key: "API_KEY"}).Redact(failure.Message)
 	}
 	return failure
 }
 
 var (
-	retryDelay = regexp.MustCompile(`"retryDelay"\s*:\s*"([0-9.]+s)"`)
-	outOfMoney = regexp.MustCompile(`insufficient_quota|billing_hard_limit`)
+	retryDelay = regexp.MustCompile(`(?:"retryDelay"\s*:\s*"|try again in )((?:[0-9.]+(?:ms|h|m|s))+)`)
+	outOfMoney = regexp.MustCompile(`insufficient_quota|billing_hard_limit|credit balance is too low|"quotaId"\s*:\s*"[^"]*PerDay`)
 	wrongKey   = regexp.MustCompile(`(?i)invalid_api_key|api key not valid|API_KEY_INVALID`)
 	namesKey   = regexp.MustCompile(`(?i)key|token|auth`)
-	overflows  = regexp.MustCompile(`(?i)context.length|context (window|size)|prompt (is )?too long|maximum prompt length|input token count|reduce the length`)
+	overflows  = regexp.MustCompile(`(?i)context.length|context (window|size|limit)|prompt (is )?too long|maximum prompt length|input token count|reduce the length`)
 	noImages   = regexp.MustCompile(`(?i)image|multimodal|vision`)
 )
 
 // refusal reads an error response.
 func refusal(status int, header http.Header, body []byte) *Failure {
-	f := &Failure{Message: fmt.Sprintf("the server answered %d", status), After: delayAsked(header, body)}
+	f := &Failure{status: status, Message: fmt.Sprintf("the server answered %d", status), After: delayAsked(header, body)}
 	if said := cmp.Or(header.Get("Location"), messageIn(body)); said != "" {
 		f.Message += ": " + said
 	}
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden && namesKey.Match(body), wrongKey.Match(body):
 		f.Kind = BadKey
-	case status == http.StatusTooManyRequests:
-		f.Retry = !outOfMoney.Match(body)
+	case status == http.StatusPaymentRequired, outOfMoney.Match(body):
+		f.Limited = true
+	case status == http.StatusTooManyRequests, status == statusOverloaded:
+		f.Retry, f.Limited = true, true
 	case status == http.StatusRequestEntityTooLarge, overflows.Match(body):
 		f.Kind = Overflow
 	case status == http.StatusNotFound && !noImages.Match(body), status == http.StatusMethodNotAllowed, status < http.StatusBadRequest:
 		f.Kind = WrongAddress
 	default:
 		f.Retry = status == http.StatusRequestTimeout || status == http.StatusConflict || (status >= 500 && status != http.StatusNotImplemented)
+		f.Limited = status == http.StatusServiceUnavailable
 		if noImages.MatchString(messageIn(body)) {
 			f.Kind = NoImages
 		}
 	}
+	f.Retry = f.Retry && header.Get("X-Should-Retry") != "false"
 	if f.Retry && f.After > maxDelay {
 		f.Retry, f.Message = false, fmt.Sprintf("%s (it asks for a wait of %s; send a message to go on after that)", f.Message, f.After.Round(time.Second))
 	}
@@ -133,19 +143,48 @@ func refusal(status int, header http.Header, body []byte) *Failure {
 
 // streamError reads an error that came after a 200. Without a status of its own it is worth a retry.
 func streamError(data []byte) *Failure {
-	status := cmp.Or(event.Field[int](event.Field[jsontext.Value](data, "error"), "code"), event.Field[int](data, "code"))
+	inner := event.Field[jsontext.Value](data, "error")
+	status := cmp.Or(event.Field[int](inner, "code"), event.Field[int](data, "code"),
+		statusOfName[event.Field[string](inner, "code")], statusOfName[event.Field[string](data, "code")], statusOfName[event.Field[string](inner, "type")])
 	if status < 400 || status > 599 {
 		status = http.StatusInternalServerError
 	}
 	f := refusal(status, nil, data)
-	f.Retry = f.Retry && !outOfMoney.Match(data)
-	f.Message = "the server failed during its reply: " + messageIn(data)
+	f.Message = strings.Replace(f.Message, fmt.Sprint("the server answered ", status), "the server failed during its reply", 1)
 	return f
+}
+
+// statusOfName holds the names that Anthropic and OpenAI give errors inside a stream.
+var statusOfName = map[string]int{
+	"invalid_request_error": 400, "invalid_prompt": 400, "invalid_image": 400, "authentication_error": 401, "billing_error": 402,
+	"rate_limit_error": 429, "rate_limit_exceeded": 429, "overloaded_error": statusOverloaded, "server_is_overloaded": statusOverloaded,
+}
+
+func brokeOff() *Failure { return &Failure{Retry: true, Message: "the reply broke off before its end"} }
+
+func filtered(reason string) *Failure {
+	return &Failure{Message: "the provider's content filter stopped the reply (" + plain.OneLine(reason, 100) + ")"}
+}
+
+var statedWindow = regexp.MustCompile(`(?:maximum context length is|available context size \(|tokens >|tokens allowed \(|context length of only) ?(\d+)`)
+
+// Window returns the context window that an overflow's message states, or 0.
+func (f *Failure) Window() int {
+	match := statedWindow.FindStringSubmatch(f.Message)
+	if f.Kind != Overflow || match == nil {
+		return 0
+	}
+	window, _ := strconv.Atoi(match[1]) // too many digits are no window
+	return window
 }
 
 // messageIn finds the human part of an error body, in any of the shapes that servers use.
 func messageIn(body []byte) string {
 	object := jsontext.Value(strings.Trim(string(body), "[] \r\n"))
+	// OpenRouter says only "Provider returned error", and passes on the reason beside it.
+	if raw := event.Field[string](event.Field[jsontext.Value](event.Field[jsontext.Value](object, "error"), "metadata"), "raw"); raw != "" {
+		return messageIn([]byte(raw))
+	}
 	return plain.OneLine(cmp.Or(
 		event.Field[string](event.Field[jsontext.Value](object, "error"), "message"),
 		event.Field[string](object, "error"), event.Field[string](object, "message"), event.Field[string](object, "detail"),

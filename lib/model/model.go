@@ -1,4 +1,6 @@
-// Package model talks to a server that speaks OpenAI's Chat Completions.
+// Package model talks to a model, in Chat Completions, OpenAI's Responses, Anthropic's Messages or Gemini's protocol.
+//
+// A wire only encodes messages and decodes frames. Sending, timing, failures and pictures are shared.
 package model
 
 import (
@@ -9,16 +11,32 @@ import (
 	"agentd/lib/event"
 )
 
-// Provider names this wire in a session's log.
-const Provider = "compatible"
+// Wire names a protocol.
+type Wire string
+
+// The protocols.
+const (
+	Chat      Wire = "chat"
+	Responses Wire = "responses"
+	Messages  Wire = "messages"
+	Gemini    Wire = "gemini"
+)
 
 // Endpoint is a model on a server.
 type Endpoint struct {
-	BaseURL string
-	Model   string
-	Key     string
+	Origin
+	// Wire is Chat if it is empty.
+	Wire Wire
+	Key  string
 	// Idle is how long the model may say nothing. Keep-alive comments do not count as saying something.
 	Idle time.Duration
+	// Effort is off, low, medium, high or max, and Budget is the same in tokens. With neither, the model decides.
+	Effort string
+	Budget int
+	// MaxOutput is the user's limit on a reply, and OutputCap the model's own. Either may be 0.
+	MaxOutput, OutputCap int
+	// Thoughtless and Blind say that the model is known not to reason, and not to take pictures.
+	Thoughtless, Blind bool
 }
 
 // Origin identifies a model.
@@ -50,8 +68,7 @@ type Message struct {
 	// Failed marks a tool's result that was not ok.
 	Failed bool
 
-	// encoded is kept so that a step costs the same at the end of a long session as at the start.
-	encoded []byte
+	memo memo
 }
 
 // Request is all that a model is told.
@@ -65,7 +82,7 @@ type Request struct {
 	Described map[string]string
 }
 
-// Reply is a model's whole answer.
+// Reply is a model's whole answer. Beside a failure, it is what had come, for the bill alone.
 type Reply struct {
 	Text      string
 	Reasoning string
@@ -74,7 +91,21 @@ type Reply struct {
 	Blocks    jsontext.Value
 	// CutOff says that the reply reached the model's output limit.
 	CutOff bool
+	// Server is llamacpp or ollama if the reply shows as much.
+	Server string
+	// LeastInput is a count of tokens that the request cannot have been under.
+	LeastInput int
 }
 
-// Listener hears a reply as it forms.
-type Listener struct{ Text, Reasoning func(string) }
+// Listener hears a reply as it forms. Any part of it may be nil.
+type Listener struct {
+	Text, Reasoning func(string)
+	// Notice hears of a change that had to be made to what was sent before.
+	Notice func(event.Code, string)
+}
+
+func (l Listener) notice(code event.Code, text string) {
+	if l.Notice != nil {
+		l.Notice(code, text)
+	}
+}

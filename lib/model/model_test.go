@@ -12,7 +12,7 @@ import (
 )
 
 func ask(t *testing.T, script string) (model.Reply, error) {
-	endpoint := model.Endpoint{BaseURL: testkit.NewModel(t, script).URL, Model: "scripted", Idle: testkit.Patience}
+	endpoint := model.Endpoint{Origin: model.Origin{BaseURL: testkit.NewModel(t, script).URL, Model: "scripted"}, Idle: testkit.Patience}
 	if strings.HasSuffix(script, "ping") {
 		endpoint.Idle = 100 * time.Millisecond
 	}

@@ -1,16 +1,14 @@
 package model
 
 import (
-	"cmp"
+	"bytes"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/sashabaranov/go-openai"
 	"github.com/tmaxmax/go-sse"
 
 	"agentd/lib/event"
@@ -20,221 +18,154 @@ const (
 	// maxReply bounds one frame, and also all the text and arguments of a reply.
 	maxReply = 16 << 20
 	maxCalls = 256
-	// afterFinish is how long usage and [DONE] are waited for once the reply is whole.
+	// afterFinish is how long usage and the end of the stream are waited for once the reply is whole.
 	afterFinish = 2 * time.Second
 )
 
-// frame is one event of a stream, or the whole answer of a server that does not stream.
-type frame struct {
-	Error   jsontext.Value `json:"error"`
-	Object  jsontext.Value `json:"object"`
-	Usage   *openai.Usage  `json:"usage"`
-	Choices []struct {
-		Delta   *delta              `json:"delta"`
-		Message *delta              `json:"message"`
-		Finish  openai.FinishReason `json:"finish_reason"`
-	} `json:"choices"`
-}
-
-type delta struct {
-	Content          string           `json:"content"`
-	Refusal          string           `json:"refusal"`
-	Reasoning        string           `json:"reasoning"`
-	ReasoningContent string           `json:"reasoning_content"`
-	ReasoningDetails []jsontext.Value `json:"reasoning_details"`
-	ToolCalls        []callDelta      `json:"tool_calls"`
-}
-
-type callDelta struct {
-	Index    *int   `json:"index"`
-	ID       string `json:"id"`
-	Function struct {
-		Name string `json:"name"`
-		// Arguments is a piece of a string or, from some servers, the whole object.
-		Arguments jsontext.Value `json:"arguments"`
-	} `json:"function"`
-	ExtraContent jsontext.Value `json:"extra_content"`
-}
-
-type partialCall struct {
-	index    int
-	id, name string
-	args     strings.Builder
-	extra    jsontext.Value
+// decoder reads one wire's frames into an assembly.
+type decoder interface {
+	frame(data []byte) error
+	// blocks returns what the server will want back, once the reply is whole.
+	blocks() jsontext.Value
 }
 
 // assembly is a reply being put together.
 type assembly struct {
 	listener        Listener
 	text, reasoning strings.Builder
-	echoesReasoning bool
-	details         []jsontext.Value
 	calls           []*partialCall
 	usage           *event.Usage
-	finish          openai.FinishReason
-	size            int
+	server          string
+	// prefix is the checksum of the request that this answers.
+	prefix uint32
+	// size grows with every sign of life that is more than a keep-alive.
+	size int
+	// finished says that the reply is whole, and ended that nothing more will come.
+	finished, ended, cutOff bool
 }
 
-// readReply reads frames with go-sse rather than go-openai, whose reader cannot tell a cut stream
-// from a finished one, misses most errors, and gives up after a few keep-alive comments.
-func readReply(response *http.Response, listener Listener, progress func(finished bool)) (Reply, error) {
-	a := &assembly{listener: listener}
+type partialCall struct {
+	index    int
+	id, name string
+	args     strings.Builder
+	blocks   jsontext.Value
+}
+
+// read reads a response to the end of its reply. progress hears of each frame that adds something.
+func (a *assembly) read(response *http.Response, d decoder, progress func()) error {
 	switch kind := response.Header.Get("Content-Type"); {
 	case strings.HasPrefix(kind, "text/html"):
-		return Reply{}, &Failure{Kind: WrongAddress, Message: "the server sent a web page"}
+		return &Failure{Kind: WrongAddress, Message: "the server sent a web page"}
 	case strings.HasPrefix(kind, "application/json"):
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxReply)) // a cut body does not parse
-		if err := a.add(string(body)); err != nil {
-			return Reply{}, err
-		}
-		return a.reply(a.size > 0)
+		err := a.add(d, body)
+		a.ended = a.size > 0
+		return err
 	}
 	// The last event may lack its blank line.
 	body := io.MultiReader(response.Body, strings.NewReader("\n\n"))
 	for next, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: maxReply}) {
-		if done := strings.TrimSpace(next.Data) == "[DONE]"; done || err != nil {
-			return a.reply(done)
+		if a.ended = strings.TrimSpace(next.Data) == "[DONE]"; a.ended || err != nil {
+			break
 		}
 		if next.Type == "error" {
-			return Reply{}, streamError([]byte(next.Data))
+			return streamError([]byte(next.Data))
 		}
-		size, finish := a.size, a.finish
-		if err := a.add(next.Data); err != nil {
-			return Reply{}, err
+		size, finished := a.size, a.finished
+		if err := a.add(d, []byte(next.Data)); err != nil || a.ended {
+			return err
 		}
-		if a.size != size || a.finish != finish {
-			progress(a.finish != "")
+		if a.size != size || a.finished != finished {
+			progress()
 		}
-	}
-	return a.reply(false)
-}
-
-func (a *assembly) add(data string) error {
-	if !strings.HasPrefix(strings.TrimSpace(data), "{") {
-		return nil
-	}
-	var f frame
-	if err := json.Unmarshal([]byte(data), &f, event.Lenient); err != nil {
-		// Skipping a frame of the reply would leave a hole in it.
-		if a.finish == "" && (strings.Contains(data, `"choices"`) || !jsontext.Value(data).IsValid(event.Lenient)) {
-			return &Failure{Retry: true, Message: "the reply broke off or was garbled"}
-		}
-		return nil
-	}
-	if (len(f.Error) > 0 && f.Error.Kind() != 'n') || string(f.Object) == `"error"` {
-		return streamError([]byte(data))
-	}
-	if f.Usage != nil && f.Usage.PromptTokens+f.Usage.CompletionTokens > 0 {
-		a.usage = usageOf(f.Usage)
-	}
-	if len(f.Choices) > 0 {
-		if d := cmp.Or(f.Choices[0].Delta, f.Choices[0].Message); d != nil {
-			a.addDelta(d)
-		}
-		a.finish = cmp.Or(f.Choices[0].Finish, a.finish)
-	}
-	if a.size > maxReply || len(a.calls) > maxCalls {
-		return &Failure{Message: "the reply is over the limit of 16 MiB or 256 tool calls; the model may be stuck repeating itself"}
 	}
 	return nil
 }
 
-func usageOf(wire *openai.Usage) *event.Usage {
-	usage := &event.Usage{Input: wire.PromptTokens, Output: wire.CompletionTokens}
-	if wire.PromptTokensDetails != nil {
-		usage.Cached = wire.PromptTokensDetails.CachedTokens
+func (a *assembly) add(d decoder, data []byte) error {
+	if jsontext.Value(data).Kind() != '{' {
+		return nil
 	}
-	if wire.CompletionTokensDetails != nil {
-		usage.Reasoning = wire.CompletionTokensDetails.ReasoningTokens
+	err := d.frame(data)
+	if a.size > maxReply || len(a.calls) > maxCalls {
+		return &Failure{Message: "the reply is over the limit of 16 MiB or 256 tool calls; the model may be stuck repeating itself"}
 	}
-	return usage
+	return err
 }
 
-func (a *assembly) addDelta(d *delta) {
-	if thought := cmp.Or(d.ReasoningContent, d.Reasoning); thought != "" {
-		a.echoesReasoning = a.echoesReasoning || d.ReasoningContent != ""
-		a.reasoning.WriteString(thought)
-		a.size += len(thought)
-		a.listener.Reasoning(thought)
+// parse decodes a frame. One of an unknown shape is skipped, unless a mark shows that it would leave a hole in the reply.
+func (a *assembly) parse(data []byte, frame any, mark string) (ok bool, _ error) {
+	if json.Unmarshal(data, frame, event.Lenient) == nil {
+		return true, nil
 	}
-	if text := d.Content + d.Refusal; text != "" {
-		a.text.WriteString(text)
-		a.size += len(text)
-		a.listener.Text(text)
+	if !a.finished && (bytes.Contains(data, []byte(mark)) || !jsontext.Value(data).IsValid(event.Lenient)) {
+		return false, &Failure{Retry: true, Message: "the reply broke off or was garbled"}
 	}
-	for _, detail := range d.ReasoningDetails {
-		a.details, a.size = append(a.details, detail), a.size+len(detail)
-	}
-	for _, piece := range d.ToolCalls {
-		call := a.callFor(piece)
-		arguments := string(piece.Function.Arguments)
-		if piece.Function.Arguments.Kind() != '{' {
-			arguments = ""
-			_ = json.Unmarshal(piece.Function.Arguments, &arguments, event.Lenient) // absent or null adds nothing
-		}
-		call.id, call.name = cmp.Or(call.id, piece.ID), cmp.Or(call.name, piece.Function.Name)
-		call.args.WriteString(arguments)
-		if piece.ExtraContent.Kind() == '{' {
-			call.extra = piece.ExtraContent
-		}
-		a.size += len(arguments) + len(piece.Function.Name)
+	return false, nil
+}
+
+func present(value jsontext.Value) bool { return len(value) > 0 && value.Kind() != 'n' }
+
+func (a *assembly) say(text string)   { a.stream(&a.text, a.listener.Text, text) }
+func (a *assembly) think(text string) { a.stream(&a.reasoning, a.listener.Reasoning, text) }
+
+func (a *assembly) stream(whole *strings.Builder, hear func(string), piece string) {
+	whole.WriteString(piece)
+	if a.size += len(piece); piece != "" && hear != nil {
+		hear(piece)
 	}
 }
 
-// callFor finds the call that a piece goes on with. Some servers repeat or omit the index, so a new
-// id starts a new call, and so does a name that brings fresh arguments after a whole set.
-func (a *assembly) callFor(piece callDelta) *partialCall {
-	for _, call := range slices.Backward(a.calls) {
-		if (piece.Index != nil && *piece.Index != call.index) || (piece.ID != "" && call.id != "" && piece.ID != call.id) {
-			continue
-		}
-		restarts := piece.Function.Name != "" && call.name != "" && (piece.ID == "" || len(piece.Function.Arguments) > len(`""`))
-		if restarts && strings.HasSuffix(call.args.String(), "}") && jsontext.Value(call.args.String()).IsValid(event.Lenient) {
-			break
-		}
-		return call
+// newThought keeps one passage of reasoning from running into the next.
+func (a *assembly) newThought() {
+	if a.reasoning.Len() > 0 && !strings.HasSuffix(a.reasoning.String(), "\n\n") {
+		a.think("\n\n")
 	}
-	call := new(partialCall)
-	if piece.Index != nil {
-		call.index = *piece.Index
-	}
-	a.calls = append(a.calls, call)
+}
+
+func (a *assembly) startCall(id, name string) *partialCall {
+	call := &partialCall{id: id, name: name}
+	a.calls, a.size = append(a.calls, call), a.size+1
 	return call
 }
 
-func (a *assembly) reply(sawEnd bool) (Reply, error) {
-	reply := Reply{Text: a.text.String(), Reasoning: a.reasoning.String(), Usage: a.usage, CutOff: a.finish == openai.FinishReasonLength}
+func (a *assembly) addArguments(call *partialCall, piece string) {
+	call.args.WriteString(piece)
+	a.size += len(piece)
+}
+
+// count takes a running total, which replaces the last.
+func (a *assembly) count(usage event.Usage) {
+	if usage.Input+usage.Output > 0 {
+		a.usage = &usage
+	}
+}
+
+func (a *assembly) reply() Reply {
+	reply := Reply{Text: a.text.String(), Reasoning: a.reasoning.String(), Usage: a.usage, CutOff: a.cutOff, Server: a.server}
 	for i, call := range a.calls {
-		reply.Calls = append(reply.Calls, call.finished(reply.CutOff && i == len(a.calls)-1))
+		reply.Calls = append(reply.Calls, call.finished(a.cutOff && i == len(a.calls)-1))
 	}
-	blocks := map[string]any{}
-	if a.echoesReasoning {
-		blocks["reasoning_content"] = reply.Reasoning
-	}
-	if len(a.details) > 0 {
-		blocks["reasoning_details"] = a.details
-	}
-	if len(blocks) > 0 {
-		reply.Blocks = event.JSON(blocks)
-	}
-	switch empty := len(reply.Calls) == 0 && strings.TrimSpace(reply.Text) == ""; {
-	case (!sawEnd && a.finish == "") || a.finish == "error":
-		return Reply{}, &Failure{Retry: true, Message: "the reply broke off before its end"}
-	case a.finish == openai.FinishReasonContentFilter:
-		return Reply{}, &Failure{Message: "the provider's content filter stopped the reply"}
-	case empty && reply.CutOff:
-		return Reply{}, &Failure{Kind: Overflow, Message: "the model reached its output limit before saying anything"}
+	return reply
+}
+
+// verdict says why what has been read is no answer.
+func (a *assembly) verdict() error {
+	switch empty := len(a.calls) == 0 && strings.TrimSpace(a.text.String()) == ""; {
+	case !a.ended && !a.finished:
+		return brokeOff()
+	case empty && a.cutOff && (a.reasoning.Len() > 0 || a.usage != nil && a.usage.Reasoning > 0):
+		return &Failure{Message: "the model spent its whole output limit on reasoning; lower the reasoning setting, or raise max_output_tokens"}
+	case empty && a.cutOff:
+		return &Failure{Kind: Overflow, Message: "the model reached its output limit before saying anything"}
 	case empty:
-		return Reply{}, &Failure{Kind: Empty, Retry: true, Message: "the model's reply was empty"}
+		return &Failure{Kind: Empty, Retry: true, Message: "the model's reply was empty"}
 	}
-	return reply, nil
+	return nil
 }
 
 func (c *partialCall) finished(cutOff bool) event.Call {
-	call := event.Call{ID: c.id, Tool: c.name}
-	if c.extra != nil {
-		call.Blocks = event.JSON(map[string]any{"extra_content": c.extra})
-	}
+	call := event.Call{ID: c.id, Tool: c.name, Blocks: c.blocks}
 	switch args := jsontext.Value(strings.TrimSpace(c.args.String())); {
 	case len(args) == 0 && !cutOff: // how many servers write a call that takes nothing
 		call.Args = jsontext.Value("{}")
@@ -244,4 +175,10 @@ func (c *partialCall) finished(cutOff bool) event.Call {
 		call.Malformed = string(args)
 	}
 	return call
+}
+
+// unquote returns the text of a JSON string. Anything else has none.
+func unquote(value jsontext.Value) (text string) {
+	_ = json.Unmarshal(value, &text, event.Lenient)
+	return text
 }
