@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"agentd/lib/bill"
+	"agentd/lib/config"
 	"agentd/lib/event"
 	"agentd/lib/model"
 	"agentd/lib/price"
@@ -26,8 +27,10 @@ func (r *Runner) chargeAt(at event.Time, origin model.Origin, usage event.Usage)
 		usage.PricedBy = string(price.FromProvider)
 	} else {
 		known, _ := price.Lookup(r.config, origin.Provider, origin.Model)
-		usage.Cost = nil
-		known.Apply(&usage, at.Time)
+		// Ollama's own service speaks as a local server does, but is paid for.
+		if usage.Cost = nil; known.Source != price.FromLocal || config.SiteOf(origin.BaseURL) != "https://ollama.com" {
+			known.Apply(&usage, at.Time)
+		}
 	}
 	if usage.Cost == nil {
 		r.reportBilling("Prices are unknown for now", price.CheckOverrides(r.session.State))
@@ -83,6 +86,7 @@ func (r *Runner) chargeInterrupted() {
 		r.record(event.Event{Type: event.ModelUsage, Usage: &unlogged.Usage})
 	case !heard.IsZero():
 		usage := bill.Count(r.request(r.session.Blob), model.Reply{Text: said.String(), Reasoning: thought.String()})
-		r.record(event.Event{Type: event.ModelUsage, Usage: r.chargeAt(heard, model.Origin{Provider: standing.Provider, Model: standing.Model}, usage)})
+		origin := model.Origin{Provider: standing.Provider, BaseURL: standing.BaseURL, Model: standing.Model}
+		r.record(event.Event{Type: event.ModelUsage, Usage: r.chargeAt(heard, origin, usage)})
 	}
 }

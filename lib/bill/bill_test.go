@@ -143,14 +143,14 @@ func TestTheBudgetWarnsOnceAtEachMarkOfEachMonth(t *testing.T) {
 	dir, january := store.Dir(t.TempDir()), time.Date(2027, 1, 31, 23, 0, 0, 0, time.UTC)
 	for i, c := range []struct {
 		session string
-		hours   time.Duration
+		hours   int
 		cost    float64
 		want    string
 	}{
 		{"a", 0, 7, ""}, {"a", 0, 1, "$8.00, which is 80%"}, {"a", 0, 1, ""}, {"b", 0, 0, "90%"}, {"a", 0, 1, "100%"}, {"a", 0, 5, ""},
 		{"a", 1, 1, ""}, {"a", 1, 20, "$21.00, which is 210% of the budget of $10.00"},
 	} {
-		now := january.Add(c.hours * time.Hour)
+		now := january.Add(time.Duration(c.hours) * time.Hour)
 		testkit.Must(t, bill.Append(dir, newCharge(c.session, now, c.cost)))
 		if got, err := bill.MeterOf(dir).Warning(c.session, 10, now); err != nil || (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("step %d: %q, %v; want %q", i, got, err, c.want)
