@@ -24,6 +24,13 @@ const published = "https://raw.githubusercontent.com/BerriAI/litellm/main/model_
 
 var vendors = []string{"openai", "anthropic", "gemini", "deepseek"}
 
+// introductory has the input prices of offers that ended with 2026, when every rate doubled
+// (ai.google.dev/gemini-api/docs/pricing). An entry acts only while the table still has that price.
+var introductory = map[string]float64{
+	"gemini-3.6-flash": 0.75, "gemini-3.7-flash": 0.75, "gemini-3.8-flash": 0.75, "gemini-flash-latest": 0.75,
+	"gemini-robotics-er-2-preview": 1, "gemini-robotics-er-2-streaming-preview": 1,
+}
+
 func main() {
 	if err := renew(os.Args[1:], time.Now().Format(time.DateOnly)); err != nil {
 		log.Fatal(err)
@@ -74,9 +81,14 @@ func extract(entries map[string]entry, vendor, today string) (lines []byte, err 
 		if _, twice := entries[vendor+"/"+name]; twice || e["litellm_provider"] != vendor || !e.usable(id) {
 			continue
 		}
-		if models[id], err = e.model(id, today); err != nil {
+		m, err := e.model(id, today)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
+		if m.In == introductory[id] {
+			m.In, m.Out, m.CachedIn, m.CacheWrite = 2*m.In, 2*m.Out, 2*m.CachedIn, 2*m.CacheWrite
+		}
+		models[id] = m
 	}
 	if m := models[price.Default(vendor)]; !m.Priced() || m.Retired {
 		return nil, fmt.Errorf("%s is retired or has no price; choose another in price.Default", price.Default(vendor))
