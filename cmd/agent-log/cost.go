@@ -14,6 +14,7 @@ import (
 	"agentd/lib/command"
 	"agentd/lib/config"
 	"agentd/lib/event"
+	"agentd/lib/plain"
 	"agentd/lib/price"
 	"agentd/lib/status"
 	"agentd/lib/store"
@@ -162,7 +163,7 @@ func printOverview(c *cli.Context, book *bill.Book, sessions []string, budget fl
 	overview := book.Overview(now, sessions...)
 	heading, filter, by := "This month by model", bill.ThisMonth(now), bill.By{Model: true}
 	if len(sessions) > 0 {
-		heading, filter, by, budget = "By turn", bill.Filter{Sessions: sessions}, bill.By{Turn: true, Model: true}, 0
+		heading, filter, by, budget = "The turns", bill.Filter{Sessions: sessions}, bill.By{Turn: true, Model: true}, 0
 	}
 	if c.Bool("json") {
 		return command.PrintJSON(struct {
@@ -176,6 +177,12 @@ func printOverview(c *cli.Context, book *bill.Book, sessions []string, budget fl
 		text += "\n" + bill.BudgetStanding(overview.Month.Sum, budget) + "\n"
 	}
 	if groups := book.Groups(filter, by, now.Location()); len(groups) > 0 {
+		if len(sessions) == 1 { // its id on every line would push the cost off a narrow screen
+			heading += " of " + plain.Inert(sessions[0])
+			for i := range groups {
+				groups[i].Session = ""
+			}
+		}
 		text += "\n" + heading + "\n" + groupTable(groups, by, bill.Total{}, nil)
 	}
 	_, err := fmt.Printf("%s%s\nUS dollars. Days are in %s. The price catalogue is of %s.\n", text, marks(overview.All), now.Format("MST"), price.Date())

@@ -85,7 +85,7 @@ func groupTable(groups []bill.Group, by bill.By, total bill.Total, titles map[st
 	if len(groups) == 0 {
 		return "There are no such charges.\n"
 	}
-	shown := []bool{by.Month, by.Day, by.Session || by.Turn, by.Turn, by.Provider || by.Model, by.Model}
+	shown := []bool{by.Month, by.Day, by.Session || groups[0].Session != "", by.Turn, by.Provider || by.Model, by.Model}
 	names := func(all ...string) (cells []string) {
 		for i, cell := range all {
 			if shown[i] {
