@@ -163,7 +163,7 @@ func printOverview(c *cli.Context, book *bill.Book, sessions []string, budget fl
 	overview := book.Overview(now, sessions...)
 	heading, filter, by := "This month by model", bill.ThisMonth(now), bill.By{Model: true}
 	if len(sessions) > 0 {
-		heading, filter, by, budget = "The turns", bill.Filter{Sessions: sessions}, bill.By{Turn: true, Model: true}, 0
+		heading, filter, by, budget = "The turns", bill.Filter{Sessions: sessions}, bill.By{Turn: true}, 0
 	}
 	if c.Bool("json") {
 		return command.PrintJSON(struct {
