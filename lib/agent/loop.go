@@ -56,7 +56,7 @@ func (r *Runner) recordRequest(ctx context.Context, request store.Request) error
 		r.configure(request)
 		return nil
 	}
-	r.record(event.Event{Type: event.UserMessage, Request: request.ID, Actor: request.Actor, Text: request.Text, Context: request.Context})
+	r.record(event.Event{Type: event.UserMessage, Request: request.ID, Actor: request.Actor, Text: request.Text, Context: request.Context, Images: request.Images})
 	r.repeats, r.plan.interrupted = repeats{}, true
 	command, isCommand := event.Command(request.Text)
 	if !isCommand || ctx.Err() != nil {

@@ -68,6 +68,8 @@ func (r *Runner) collect(ctx context.Context) {
 			r.takeOver(ctx, request)
 		case request.Type == store.AskRelease:
 			r.release(request)
+		case request.Type == store.AskCancel:
+			r.withdraw(request)
 		default:
 			r.mail.add(request)
 		}

@@ -85,7 +85,10 @@ func (r *Runner) ask(ctx context.Context, call event.Call) event.Event {
 		case request.Type == store.AskConfigure:
 			r.configure(request)
 		default:
-			r.record(event.Event{Type: event.QuestionAnswer, Request: request.ID, Actor: request.Actor, Call: call.Call, Text: request.Text, Context: request.Context})
+			r.record(event.Event{
+				Type: event.QuestionAnswer, Request: request.ID, Actor: request.Actor, Call: call.Call,
+				Text: request.Text, Context: request.Context, Images: request.Images,
+			})
 			return okResult(call.Call, history.WithContext(request.Text, request.Context))
 		}
 	}

@@ -147,6 +147,9 @@ func (r *Runner) begin() error {
 		}
 		r.record(start)
 	}
+	if before.TurnOpen {
+		r.chargeInterrupted()
+	}
 	r.record(event.Event{Type: event.SessionAttach, SealKey: r.opener.PublicKey()})
 	r.settle()
 	if before.TurnOpen {

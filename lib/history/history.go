@@ -123,15 +123,19 @@ func (h *History) applyWork(e *event.Event) {
 		// Not left to the tool.result, which a crash could lose.
 		h.Said = append(h.Said, words{Text: e.Text, Context: e.Context, Answers: h.Question})
 		h.answer(e.Call, result{Text: WithContext(e.Text, e.Context)})
+		if len(e.Images) > 0 {
+			h.tell("[The images that came with the user's answer:]")
+			h.show(e.Images...)
+		}
 	}
 }
 
-// WithContext returns a message as the model reads it, with what was piped in.
+// WithContext returns a message as the model reads it, with the text that came with it.
 func WithContext(text, context string) string {
 	if context == "" {
 		return text
 	}
-	return text + "\n\n<stdin>\n" + strings.TrimRight(context, "\n") + "\n</stdin>"
+	return text + "\n\n<attached>\n" + strings.TrimRight(context, "\n") + "\n</attached>"
 }
 
 func (h *History) tell(text string) {
@@ -139,13 +143,19 @@ func (h *History) tell(text string) {
 	h.Bytes += len(text)
 }
 
+// show needs a tell before it, since a message is never only pictures.
+func (h *History) show(blobs ...string) {
+	h.Images, h.Pictures = append(h.Images, blobs...), h.Pictures+len(blobs)
+}
+
 func (h *History) addWords(e *event.Event) {
 	text := WithContext(e.Text, e.Context)
 	h.tell(text)
+	h.show(e.Images...)
 	if !h.InTurn {
 		h.Task, h.InTurn = len(h.Said), true
 	}
-	h.Said = append(h.Said, words{Text: e.Text, Context: e.Context, Fresh: true})
+	h.Said = append(h.Said, words{Text: e.Text, Context: e.Context, Images: e.Images, Fresh: true})
 	h.Awaits, h.FreshBytes = true, h.FreshBytes+len(text)
 }
 
@@ -239,7 +249,7 @@ func (h *History) answer(call string, outcome result) {
 		h.Messages = append(h.Messages, &model.Message{Role: model.Tool, CallID: id, Text: ready.Text, Failed: ready.Failed})
 		if h.Bytes += len(ready.Text); ready.Blob != "" {
 			h.tell("[The image from call " + id + ":]")
-			h.Images, h.Pictures = append(h.Images, ready.Blob), h.Pictures+1
+			h.show(ready.Blob)
 		}
 	}
 }

@@ -16,6 +16,7 @@ type size struct {
 	// NoteBytes is the part of Bytes that is the last summary's note, and FreshBytes the part that is
 	// words of the user's that the model has yet to read. A new summary frees neither.
 	NoteBytes, FreshBytes int
+	NotePictures          int
 	// Counted is the tokens that the server reported when prompt and conversation were CountedBytes long.
 	Counted, CountedBytes int
 }
@@ -38,7 +39,7 @@ func (h *History) Size() Size {
 		tokens = max(tokens, h.Counted+(bytes-h.CountedBytes)/3+min(len(h.Images), maxPictures)*pictureTokens)
 	}
 	fixed := h.promptBytes() + h.NoteBytes + h.FreshBytes
-	return Size{Bytes: bytes, Tokens: tokens, Loose: tokens - fixed/3, Compactable: h.Bytes > h.FreshBytes}
+	return Size{Bytes: bytes, Tokens: tokens, Loose: tokens - fixed/3 - h.NotePictures*pictureTokens, Compactable: h.Bytes > h.FreshBytes}
 }
 
 func (h *History) promptBytes() int {

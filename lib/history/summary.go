@@ -28,6 +28,7 @@ type carried struct {
 // words are one message of the user's.
 type words struct {
 	Text, Context string
+	Images        []string
 	// Answers is the question that it answered, if any.
 	Answers string
 	// Fresh says that the model has yet to read it.
@@ -70,9 +71,16 @@ func (h *History) compact(summary string, keep int) {
 		fmt.Fprintf(&note, "\n%s\n", text)
 	}
 	note.WriteString("\n[Go on with the latest request from where the summary leaves off. Do not repeat finished work, and read large things in small pieces.]")
-	h.conversation = conversation{}
+	h.conversation = conversation{Described: h.Described}
 	h.tell(note.String())
 	h.NoteBytes = h.Bytes
+	for i, said := range h.Said {
+		if said.Fresh || i == h.Task {
+			h.show(said.Images...)
+		}
+	}
+	h.NotePictures = h.Pictures
+	maps.DeleteFunc(h.Described, func(blob, _ string) bool { return !slices.Contains(h.Images, blob) })
 }
 
 // changedFiles lists as many as there is room for, the latest first.
