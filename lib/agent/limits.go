@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"agentd/lib/bill"
 	"agentd/lib/config"
 	"agentd/lib/event"
 )
@@ -25,11 +26,11 @@ func (r *Runner) checkLimits(step int) error {
 	case dollars == 0:
 	case cost >= dollars-1e-9: // sums of decimal prices are not exact
 		return &ending{event.Limit, event.CodeMaxCost, fmt.Sprintf(
-			"Paused at the cost limit of $%g: this turn has cost $%.4g. %s, or raise the max_cost setting.", dollars, cost, goOn)}
+			"Paused at the cost limit of %s: this turn has cost %s. %s, or raise the max_cost setting.", bill.Dollars(dollars), bill.Dollars(cost), goOn)}
 	case spent.Unpriced > last.Unpriced && spent.Cost == last.Cost:
 		// Only a reply can show this, since some providers report a cost that no catalogue has.
 		return &ending{event.Limit, event.CodeUnpriced, fmt.Sprintf(
-			"Paused, because the price of %s is not known, so the cost limit of $%g cannot be kept. Give it a price, as agent-cost(7) describes.", standing.Model, dollars)}
+			"Paused, because the price of %s is not known, so the cost limit cannot be kept. Give it a price, as agent-cost(7) describes.", standing.Model)}
 	}
 	return nil
 }

@@ -27,25 +27,26 @@ const unanswered = "[not answered, because the turn ended first]"
 
 var ownGroups = sync.OnceValue(func() toolhost.Catalog {
 	return toolhost.Catalog{
-		ownGroup("ask", askUser, "Ask the user and wait. Only for what you cannot find out or safely assume.",
+		ownGroup(askUser, "Ask the user and wait. Only for what you cannot find out or safely assume.",
 			`{"type":"object","properties":{"question":{"type":"string"},"choices":{"type":"array","items":{"type":"string"}}},"required":["question"]}`),
-		ownGroup("load", loadTools, "Load a group of tools.",
+		ownGroup(loadTools, "Load a group of tools.",
 			`{"type":"object","properties":{"group":{"type":"string"}},"required":["group"]}`),
 	}
 })
 
-func ownGroup(group, name, description, schema string) *toolhost.Group {
+func ownGroup(name, description, schema string) *toolhost.Group {
 	spec := tool.Spec{ToolSchema: event.ToolSchema{Name: name, Description: description, InputSchema: jsontext.Value(schema)}, ReadOnly: true}
 	if err := spec.Prepare(); err != nil {
 		panic(err)
 	}
-	return &toolhost.Group{Name: group, State: toolhost.Usable, Own: true, Tools: []tool.Spec{spec}}
+	return &toolhost.Group{Name: name, State: toolhost.Usable, Own: true, Tools: []tool.Spec{spec}}
 }
 
 // withOwnTools adds each that the user has neither turned off nor replaced.
 func (r *Runner) withOwnTools(catalog toolhost.Catalog) toolhost.Catalog {
 	for _, group := range ownGroups() {
-		if _, taken := catalog.Find(group.Tools[0].Name); taken == nil && r.config.Get(config.GroupState(group.Name)) != "off" {
+		name := group.Tools[0].Name
+		if _, taken := catalog.Find(name); taken == nil && (name != askUser || r.config.Get(config.Questions) == "on") {
 			catalog = append(catalog, group)
 		}
 	}

@@ -21,7 +21,7 @@ var everyday = []string{"sh", "fs", "browser", "web"}
 // shelved returns the groups that the model must load before it is told of their tools: the largest
 // of the others, until the rest fit. One that it has had stays, so that the prompt does not change back.
 func (r *Runner) shelved(had []event.ToolSchema) (shelved []string) {
-	if _, loader := r.catalog.Find(loadTools); loader == nil {
+	if loader, _ := r.catalog.Find(loadTools); loader == nil || !loader.Own {
 		return nil
 	}
 	optional := slices.DeleteFunc(slices.Clone(r.catalog), func(group *toolhost.Group) bool {
@@ -56,10 +56,10 @@ func bytesOf(schemas []event.ToolSchema) (bytes int) {
 // offered returns the tools that the model is told of.
 func (r *Runner) offered(shelved []string) (schemas []event.ToolSchema) {
 	for _, group := range r.catalog {
-		if group.Own && group.Tools[0].Name == loadTools && len(shelved) == 0 {
+		if group.Own && group.Name == loadTools && len(shelved) == 0 {
 			continue
 		}
-		if group.Own || !slices.Contains(shelved, group.Name) {
+		if !slices.Contains(shelved, group.Name) {
 			schemas = append(schemas, group.Schemas()...)
 		}
 	}

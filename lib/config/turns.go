@@ -10,6 +10,7 @@ import (
 var (
 	MaxCost   = define("max_cost", "", "US dollars that a turn may cost before it pauses", checkCostLimit)
 	Plan      = define("plan", "off", "whether each goal is first broken into steps: on or off", oneOf("on", "off"))
+	Questions = define("questions", "on", "whether the agent may ask you a question and wait: on or off", oneOf("on", "off"))
 	LoopGuard = define("loop_guard", "on", "whether a turn that repeats itself is nudged and then paused: on or off", oneOf("on", "off"))
 )
 
