@@ -64,7 +64,7 @@ func (m *longModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, m.prompt = readFirstRequest(body)
 		fallthrough
 	default:
-		m.gaps = append(m.gaps, received.Sub(m.replied).Seconds() * 1000)
+		m.gaps = append(m.gaps, received.Sub(m.replied).Seconds()*1000)
 		if step := len(m.gaps); step <= m.steps {
 			m.onStep(step)
 			arguments = fmt.Sprintf(`{"command":"seq %d %d"}`, 10_000+step, 10_200+step)
