@@ -2,6 +2,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -24,10 +25,16 @@ are carried out by agentd, so run that too.
 Examples:
   agentd & agent-view
   agent-view --listen 127.0.0.1:0
+  agent-view --tls --listen 0.0.0.0:7717
+  agent-view --public-url https://agent.example.com
   ssh -L 7717:127.0.0.1:7717 server agent-view`,
 		Flags: []cli.Flag{
 			command.SettingFlag(config.Listen, "listen at `ADDR` (default: "+config.Listen.Default+")"),
 			command.SettingFlag(config.Hosts, "also answer to the host `NAMES`, separated by commas"),
+			command.SettingFlag(config.PublicURL, "a proxy serves the viewer at `URL`"),
+			command.Bool("tls", "serve HTTPS, from a generated authority unless a certificate is named"),
+			command.SettingFlag(config.TLSCert, "serve HTTPS with the certificate chain in `FILE`"),
+			command.SettingFlag(config.TLSKey, "that certificate's key is in `FILE`"),
 			command.EnvFileFlag(),
 		},
 		Action: run,
@@ -47,20 +54,29 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	address := config.ListenAddress(cfg.Get(config.Listen))
+	server := view.New(source, address)
+	warn := func(format string, args ...any) { command.Warnf(c.App.Name, format, args...) }
+	secure, err := server.TLS(cfg, warn)
+	if err != nil {
+		return err
+	}
 	ctx, ready, stop := command.Service()
 	defer stop()
-	address := config.ListenAddress(cfg.Get(config.Listen))
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return fmt.Errorf("%w; if agent-view is running already, agent-config url prints its address, or choose another with --listen", err)
 	}
-	if err := config.NoteViewerAddress(source.Dir, cfg.ViewerOrigin(listener.Addr().String())); err != nil {
-		command.Warnf(c.App.Name, "agent-config url will not know this address: %v", err)
+	origin := cfg.ViewerOrigin(listener.Addr().String())
+	if err := config.NoteViewerAddress(source.Dir, origin); err != nil {
+		warn("agent-config url will not know this address: %v", err)
 	}
-	fmt.Println(config.ViewerURL(cfg.ViewerOrigin(listener.Addr().String()), token))
-	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-		command.Warnf(c.App.Name, "listening beyond this machine without TLS, so the token travels in the clear; prefer an ssh tunnel or a proxy")
+	fmt.Println(config.ViewerURL(origin, token))
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
+	} else if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		warn("listening beyond this machine without TLS, so tokens travel in the clear; add --tls, or use an ssh tunnel or a proxy")
 	}
 	ready()
-	return view.New(source, address).Serve(ctx, listener)
+	return server.Serve(ctx, listener)
 }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -33,6 +34,16 @@ func (c client) do(method, path, body string, headers ...string) (int, http.Head
 	return response.StatusCode, response.Header, string(answer)
 }
 
+// requestFor fills a route's pattern in. Only reading names the session, so that no route removes it.
+func requestFor(route route, session, blob string) (method, path string) {
+	if !strings.HasPrefix(route.pattern, "GET ") {
+		session = "20000101-000000-none"
+	}
+	filled := strings.NewReplacer("{$}", "", "{id}", session, "{file}", "main.js", "{name}", blob).Replace(route.pattern)
+	method, path, _ = strings.Cut(regexp.MustCompile(`\{.*?\}`).ReplaceAllString(filled, "4"), " ")
+	return method, path
+}
+
 func TestEveryRouteIsBehindTheGate(t *testing.T) {
 	world := testkit.NewWorld(t)
 	world.Run("agent-run", "!echo hi")
@@ -49,10 +60,9 @@ func TestEveryRouteIsBehindTheGate(t *testing.T) {
 		t.Fatalf("the exchange gave %d, %v", status, header)
 	}
 	bearer := "Bearer " + token
-	fill := strings.NewReplacer("{$}", "", "{id}", world.Last().ID, "{file}", "main.js", "{name}", blob, "{card}", "4")
 	for _, route := range routes() {
 		pattern := route.pattern
-		method, path, _ := strings.Cut(fill.Replace(pattern), " ")
+		method, path := requestFor(route, world.Last().ID, blob)
 		for want, cases := range map[int][][]string{
 			http.StatusUnauthorized: {{}, {"Authorization", "Bearer "}, {"Authorization", "Bearer x"}, {"Cookie", cookie + "x"}, {"Origin", c.origin}},
 			http.StatusForbidden: {
@@ -69,10 +79,11 @@ func TestEveryRouteIsBehindTheGate(t *testing.T) {
 		}
 		for _, headers := range [][]string{{"Authorization", bearer}, {"Cookie", cookie, "Origin", c.origin}} {
 			got, header, body := c.do(method, path, "{}", headers...)
-			if (got != http.StatusOK && got != http.StatusBadRequest) || !strings.HasPrefix(header.Get("Content-Security-Policy"), "default-src 'none'") {
+			if got == http.StatusUnauthorized || got == http.StatusForbidden || got == http.StatusInternalServerError ||
+				!strings.HasPrefix(header.Get("Content-Security-Policy"), "default-src 'none'") {
 				t.Errorf("%s with %q: %d, %s", pattern, headers[0], got, body)
 			}
-			if strings.Contains(pattern, "blobs") && !strings.HasPrefix(header.Get("Content-Type"), "text/plain") {
+			if strings.Contains(pattern, "blobs/") && method == "GET" && !strings.HasPrefix(header.Get("Content-Type"), "text/plain") {
 				t.Errorf("a blob is served as %s", header.Get("Content-Type"))
 			}
 		}
@@ -82,7 +93,7 @@ func TestEveryRouteIsBehindTheGate(t *testing.T) {
 		t.Errorf("an unknown host is told %s", body)
 	}
 	world.Run("agent-config", "set", "hosts", "a.test, Other.test")
-	if got, _, _ := c.do("GET", "/", "", "Cookie", cookie, "Host", "other.test", "Origin", "https://other.test"); got != http.StatusOK {
+	if got, _, _ := c.do("GET", "/", "", "Authorization", bearer, "Host", "other.test", "Origin", "https://other.test"); got != http.StatusOK {
 		t.Errorf("a listed host gets %d", got)
 	}
 	for _, path := range []string{"/api/sessions/..%2F../events", "/api/sessions/" + world.Last().ID + "/blobs/..%2F..%2F..%2Fsecrets.json", "/static/..%2Ftemplates%2Fpage.html"} {

@@ -2,11 +2,9 @@
 package view
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"net"
 	"net/http"
 	"slices"
@@ -15,10 +13,8 @@ import (
 
 	"agentd/lib/config"
 	"agentd/lib/event"
-	"agentd/lib/page"
 	"agentd/lib/status"
 	"agentd/lib/store"
-	"agentd/share"
 )
 
 // Server serves one state directory.
@@ -36,16 +32,6 @@ func New(source config.Source, listen string) *Server {
 	return &Server{source: source, listenHost: host, listing: listing{index: status.OpenIndex(source.Dir)}}
 }
 
-// scope is the least that a token must be allowed for a route.
-type scope int
-
-const (
-	// readScope watches, opsScope also drives sessions, and adminScope also changes settings and secrets.
-	readScope scope = iota
-	opsScope
-	adminScope
-)
-
 // route is a handler whose error becomes the response.
 type route struct {
 	pattern string
@@ -53,9 +39,17 @@ type route struct {
 	handle  func(*Server, http.ResponseWriter, *http.Request) error
 }
 
+// accessRoutes are what a browser needs in order to show, keep and trust the viewer.
+var accessRoutes = []route{
+	{"GET /static/{file}", readScope, (*Server).static},
+	{"GET /offline", readScope, (*Server).offline},
+	{"GET /api/version", readScope, (*Server).version},
+	{"GET /authority.crt", readScope, (*Server).authority},
+}
+
 // routes lists all that the server answers. Every one of them is behind the gate.
 func routes() []route {
-	return slices.Concat(sessionRoutes, modelRoutes, []route{{"GET /static/{file}", readScope, (*Server).static}})
+	return slices.Concat(sessionRoutes, modelRoutes, accessRoutes)
 }
 
 // Handler returns the whole viewer.
@@ -63,12 +57,16 @@ func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range routes() {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
-			if err := route.handle(s, w, r); err != nil {
+			err := s.permit(route, w, r)
+			if err == nil {
+				err = route.handle(s, w, r)
+			}
+			if err != nil {
 				fail(w, r, err)
 			}
 		})
 	}
-	return s.gate(mux)
+	return s.gate(compressed(mux))
 }
 
 // Serve answers on listener until ctx ends.
@@ -119,21 +117,6 @@ func writeJSON(w http.ResponseWriter, status int, value any) error {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = w.Write(line) // the client has gone
-	return nil
-}
-
-func (*Server) static(w http.ResponseWriter, r *http.Request) error {
-	name := r.PathValue("file")
-	data, err := fs.ReadFile(share.Web, "web/static/"+name)
-	if name == "palette.css" {
-		data, err = page.Palette(), nil
-	}
-	if err != nil {
-		return &problem{http.StatusNotFound, "There is no such file."}
-	}
-	w.Header().Set("Cache-Control", "private, no-cache")
-	w.Header().Set("ETag", `"`+store.Sum(data)[:16]+`"`)
-	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(data))
 	return nil
 }
 
