@@ -32,6 +32,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"spent":     spent,
 	"ago":       ago,
 	"icon":      icon,
+	"version":   Version,
 	"isCommand": func(text string) bool { _, ok := event.Command(text); return ok },
 }).ParseFS(share.Web, "web/templates/*.html"))
 
