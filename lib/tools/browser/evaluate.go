@@ -1,0 +1,89 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"agentd/lib/tool"
+)
+
+// serialise runs on a script's value. A function is called first, with the element if there is one.
+const serialise = `async function (value, element) {
+  if (typeof value === "function") value = await value(element);
+  if (typeof value === "string") return value;
+  const plain = (_, part) => part instanceof Element ? part.outerHTML : typeof part === "bigint" ? String(part)
+    : part instanceof NodeList || part instanceof HTMLCollection || part instanceof Set || part instanceof Map ? [...part] : part;
+  return JSON.stringify(await value, plain) ?? String(value);
+}`
+
+type evaluateArgs struct {
+	Script string `json:"script" jsonschema:"an expression, or a function of the element"`
+	Ref    string `json:"ref,omitzero"`
+}
+
+func (b *browser) evaluate(ctx context.Context, a *action, args evaluateArgs) (tool.Result, error) {
+	// Redaction cannot stop a script, which may return a value in any form.
+	for _, t := range get(b, func() []*tab { return append([]*tab(nil), b.tabs...) }) {
+		if t != a.tab && t.opener != a.tab && a.tab.opener != t {
+			continue
+		}
+		for _, d := range b.documentsOf(t) {
+			var private bool
+			if err := d.run(ctx, &private, "holdsPrivate"); err != nil && !errors.Is(err, errLeft) {
+				return tool.Result{}, err
+			} else if private {
+				return tool.Result{}, errors.New("refused: no script is run while a field holds a password or a secret; submit or clear it first")
+			}
+		}
+	}
+	text, err := b.runScript(ctx, a, args)
+	if thrown, ok := errors.AsType[*exception](err); ok {
+		return tool.Result{Failed: true, Text: "The script threw:\n" + asData(clip(b.vault.redactAll(thrown.Error()), 2000))}, nil
+	} else if errors.Is(err, errLeft) {
+		return tool.Result{Text: "The page was left before the script gave its value."}, nil
+	} else if err != nil {
+		return tool.Result{}, err
+	}
+	result := tool.Result{Text: asData(clip(b.vault.redactAll(text), maxText))}
+	if len(text) > maxText {
+		result.Text += fmt.Sprintf("\nThe value was cut at %d bytes.", maxText)
+	}
+	return result, nil
+}
+
+// runScript runs in the page's own world, in the frame of the element if there is one.
+func (b *browser) runScript(ctx context.Context, a *action, args evaluateArgs) (string, error) {
+	d, err := b.top(ctx, a.tab)
+	var subject node
+	if args.Ref == "" && err == nil {
+		subject, err = d.inspect(ctx, "document")
+	} else if err == nil {
+		var e element
+		if e, err = b.find(a, args.Ref); err == nil {
+			d = e.document
+			subject, err = d.inspect(ctx, "elementFor", e.ref)
+		}
+	}
+	if err != nil {
+		return "", errors.New(err.Error()) // not the script's own exception
+	}
+	const group = "script"
+	defer d.post("Runtime.releaseObjectGroup", params{"objectGroup": group})
+	var resolved struct{ Object remoteObject }
+	if err := d.call(ctx, "DOM.resolveNode", params{"backendNodeId": subject.BackendNodeID, "objectGroup": group}, &resolved); err != nil {
+		return "", err
+	}
+	// As in a console, it may await at the top level and declare a name again.
+	value, err := d.evaluate(ctx, "Runtime.evaluate", params{
+		"expression": args.Script, "contextId": get(b, func() int { return d.tab.pageWorlds[d.frame] }), "replMode": true, "objectGroup": group,
+	})
+	if err != nil || value.ObjectID == "" {
+		return value.String(), err
+	}
+	value, err = d.evaluate(ctx, "Runtime.callFunctionOn", params{
+		"objectId": value.ObjectID, "functionDeclaration": fmt.Sprintf("async (...args) => (await (%s)(...args)).slice(0, %d)", serialise, 2*maxText),
+		"arguments": []params{{"objectId": value.ObjectID}, {"objectId": resolved.Object.ObjectID}}, "returnByValue": true,
+	})
+	return value.String(), err
+}
