@@ -2,35 +2,46 @@ package testkit
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
-	"time"
 )
 
-// Model is a scripted Chat Completions server that refuses what real ones refuse.
+// Wire names a provider whose server can be played.
+type Wire string
+
+// Wires has every protocol, and each variant of Chat Completions that differs.
+var Wires = []Wire{"compatible", "ollama", "llamacpp", "deepseek", "openrouter", "openai", "anthropic", "gemini"}
+
+// Hosted reports whether the provider is a service with a key.
+func (w Wire) Hosted() bool { return w != "compatible" && w != "ollama" && w != "llamacpp" }
+
+// Model is a scripted server that refuses what its vendor's refuses, and fails the test when it does.
 //
-// A script is replies separated by blank lines. Each line of a reply is one action:
+// A script is replies separated by blank lines. Each line of a reply is one action, and means the same on every wire:
 //
 //	say TEXT, think TEXT   stream text, a word at a time; TEXT may be a Go string literal
-//	call TOOL JSON         stream a tool call, its arguments in two pieces
-//	finish REASON          the finish reason (default: stop or tool_calls)
-//	frame DATA, raw TEXT   send one event, or bytes, as they are
-//	status CODE BODY       answer with an error, after any header NAME VALUE
+//	call TOOL JSON         stream a tool call, its arguments in two pieces; id ID before it names it
+//	finish REASON          the finish reason, as Chat Completions has it (default: stop or tool_calls)
+//	input N                report this many input tokens
+//	refuse CODE MESSAGE    answer with an error in the vendor's shape, after any header NAME VALUE
+//	limit SECONDS, broke   answer with the vendor's rate limit, or its refusal for want of credit
+//	fail MESSAGE           send an error inside the stream
+//	end                    send the end of the reply, and go on with the script
 //	wait FILE              pause until a file exists
-//	cut, hang, ping        end with no finish; say nothing more; send only comments
+//	cut, hang, ping        end with no finish; say nothing more; send only keep-alives
+//	frame DATA, raw TEXT, status CODE BODY   send one event, bytes, or an error, as they are
 type Model struct {
-	URL string
+	URL  string
+	Wire Wire
 	// Key, if set, is required.
 	Key string
+	// Window, if set, is the most tokens that a request may have, at four bytes each.
+	Window int
 	// Answer, if set, writes each reply in place of the script.
 	Answer func(Request) string
 	// OnRequest, if set, sees the body of each request.
@@ -40,89 +51,108 @@ type Model struct {
 	mu       sync.Mutex
 	replies  []string
 	requests []Request
+	visits   []string
+	// owed holds, by the id of a call, the reasoning that must come back with it.
+	owed sync.Map
 }
 
-// Request is what the model was sent.
-type Request struct {
-	Model    string
-	Stream   bool
-	Messages []Message
-	Tools    []struct{ Function struct{ Name string } }
-	Body     string      `json:"-"`
-	Header   http.Header `json:"-"`
-}
+// NewModel starts a Chat Completions server that lasts as long as the test.
+func NewModel(t T, script string) *Model { return NewModelOn(t, "compatible", script) }
 
-// Message is one of a request's messages.
-type Message struct {
-	Role       string
-	Content    any
-	ToolCallID string `json:"tool_call_id"`
-	ToolCalls  []struct {
-		ID       string
-		Function struct{ Name, Arguments string }
-	} `json:"tool_calls"`
-}
-
-// Last returns the content of the request's last message.
-func (r Request) Last() string { return fmt.Sprint(r.Messages[len(r.Messages)-1].Content) }
-
-// NewModel starts a server that lasts as long as the test.
-func NewModel(t T, script string) *Model {
-	m := &Model{t: t}
-	for reply := range strings.SplitSeq(strings.TrimSpace(script), "\n\n") {
-		m.replies = append(m.replies, reply)
+// NewModelOn starts one provider's server.
+func NewModelOn(t T, wire Wire, script string) *Model {
+	m := &Model{t: t, Wire: wire, replies: strings.Split(strings.TrimSpace(script), "\n\n")}
+	if wire.Hosted() {
+		m.Key = "key-of-" + string(wire) + "-0123"
 	}
 	server := httptest.NewServer(m)
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
 	})
-	m.URL = server.URL + "/v1"
+	m.URL = server.URL + wire.dialect().version
 	return m
 }
 
 // Env returns the variables that select the model.
 func (m *Model) Env() []string {
-	return []string{"AGENT_BASE_URL=" + m.URL, "AGENT_MODEL=scripted", "AGENT_API_KEY=" + m.Key}
+	if m.Wire == "compatible" {
+		return m.Connect()
+	}
+	return append(m.Connect(), "AGENT_PROVIDER="+string(m.Wire))
 }
 
-// Requests returns the chat requests so far.
+// Connect returns the variables that set the provider up, without choosing it.
+func (m *Model) Connect() []string {
+	if m.Wire == "compatible" {
+		return []string{"AGENT_BASE_URL=" + m.URL, "AGENT_MODEL=scripted", "AGENT_API_KEY=" + m.Key}
+	}
+	name := strings.ToUpper(string(m.Wire))
+	return []string{"AGENT_" + name + "_BASE_URL=" + m.URL, "AGENT_" + name + "_MODEL=scripted", name + "_API_KEY=" + m.Key}
+}
+
+// Requests returns the chat requests so far, less those that were too long.
 func (m *Model) Requests() []Request {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Clone(m.requests)
 }
 
-func refuse(w http.ResponseWriter, status int, message string) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	fmt.Fprintf(w, `{"error":{"message":%q}}`, message)
+// Visits returns the method and path of everything that the server was asked.
+func (m *Model) Visits() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.visits)
 }
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
-	switch given := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "); {
+	m.mu.Lock()
+	m.visits = append(m.visits, r.Method+" "+r.URL.Path)
+	m.mu.Unlock()
+	d := m.Wire.dialect()
+	p := &performance{model: m, w: w, gone: r.Context().Done()}
+	if m.Wire == "llamacpp" {
+		w.Header().Set("Server", "llama.cpp")
+	}
+	switch given := strings.TrimPrefix(r.Header.Get(d.keyHeader), "Bearer "); {
 	case err != nil: // the client was killed
 	case m.Key != "" && given != m.Key:
-		refuse(w, http.StatusUnauthorized, "Incorrect API key provided: "+given)
-	case r.Method == http.MethodGet && r.URL.Path == "/v1/models":
-		fmt.Fprint(w, `{"object":"list","data":[{"id":"scripted"}]}`)
-	case r.Method != http.MethodPost || r.URL.Path != "/v1/chat/completions":
-		refuse(w, http.StatusNotFound, "no such route")
+		p.refuse(http.StatusUnauthorized, "Incorrect API key provided: "+given)
+	case r.Method == http.MethodGet && r.URL.Path == d.version+"/models":
+		fmt.Fprint(w, cmp.Or(listings[m.Wire], `{"object":"list","data":[{"id":"scripted"}]}`))
+	case m.Wire == "llamacpp" && r.URL.Path == "/props":
+		fmt.Fprintf(w, `{"default_generation_settings":{"n_ctx":%d}}`, m.Window)
+	case m.Wire == "ollama" && r.URL.Path == "/api/ps" && len(m.Requests()) > 0: // it loads a model when first asked
+		fmt.Fprintf(w, `{"models":[{"name":"scripted:latest","context_length":%d}]}`, m.Window)
+	case r.Method != http.MethodPost || !d.route.MatchString(r.URL.RequestURI()):
+		p.refuse(http.StatusNotFound, "no such route")
 	default:
-		m.chat(w, r, body)
+		m.chat(p, r, body)
 	}
 }
 
-func (m *Model) chat(w http.ResponseWriter, r *http.Request, body []byte) {
-	request := Request{Body: string(body), Header: r.Header}
-	if err := errors.Join(json.Unmarshal(body, &request), request.check()); err != nil {
-		m.t.Errorf("the model got an invalid request: %v\n%.2000s", err, body)
-		refuse(w, http.StatusBadRequest, err.Error())
+var listings = map[Wire]string{
+	"anthropic": `{"data":[{"type":"model","id":"scripted","max_input_tokens":200000,"max_tokens":64000}],"has_more":false}`,
+	"gemini": `{"models":[{"name":"models/scripted","inputTokenLimit":1048576,"outputTokenLimit":65536,"thinking":true,"supportedGenerationMethods":["generateContent"]},
+		{"name":"models/embedder","supportedGenerationMethods":["embedContent"]}]}`,
+	"openrouter": `{"data":[{"id":"scripted","context_length":128000,"pricing":{"prompt":"0.000003","completion":"0.000015","input_cache_read":"0.0000003"},
+		"architecture":{"input_modalities":["text"]},"supported_parameters":["tools","reasoning"],"top_provider":{"max_completion_tokens":null}},
+		{"id":"router","pricing":{"prompt":"-1","completion":"-1"},"supported_parameters":["tools"]},{"id":"toolless","supported_parameters":["seed"]}]}`,
+}
+
+func (m *Model) chat(p *performance, r *http.Request, body []byte) {
+	request, err := m.read(r, body)
+	switch {
+	case err != nil:
+		m.t.Errorf("%s got an invalid request: %v\n%s", m.Wire, err, body[max(0, len(body)-2000):])
+		p.refuse(http.StatusBadRequest, err.Error())
 		return
-	}
-	if request.Model != "scripted" {
-		refuse(w, http.StatusNotFound, "The model "+request.Model+" does not exist")
+	case !strings.HasPrefix(request.Model, "scripted"):
+		p.refuse(http.StatusNotFound, "The model "+request.Model+" does not exist")
+		return
+	case m.Window > 0 && request.Tokens > m.Window:
+		p.refuse(http.StatusBadRequest, fmt.Sprintf(cmp.Or(overflows[m.Wire], overflows["compatible"]), request.Tokens, m.Window))
 		return
 	}
 	m.mu.Lock()
@@ -138,136 +168,17 @@ func (m *Model) chat(w http.ResponseWriter, r *http.Request, body []byte) {
 	} else if number <= len(m.replies) {
 		reply = m.replies[number-1]
 	}
-	(&performance{w: w, gone: r.Context().Done()}).play(reply)
-}
-
-// check applies the rules of OpenAI's server, and the alternation that many local chat templates add.
-func (r *Request) check() error {
-	if !r.Stream || len(r.Messages) < 2 || r.Messages[len(r.Messages)-1].Role == "assistant" {
-		return errors.New("it must stream, and end with something to answer")
+	if p.request, p.number, p.input = request, number, request.Tokens; m.Wire == "compatible" && m.Window == 0 {
+		p.input = 100
 	}
-	var open []string
-	seen := map[string]bool{}
-	for i, m := range r.Messages {
-		_, isText := m.Content.(string)
-		switch {
-		case m.Content == nil || (m.Role != "user" && !isText):
-			return fmt.Errorf("message %d has no content, or not text", i)
-		case (m.Role == "system") != (i == 0), i > 0 && m.Role != "tool" && m.Role == r.Messages[i-1].Role:
-			return fmt.Errorf("message %d is out of turn", i)
-		case m.Role == "tool" && (len(open) == 0 || open[0] != m.ToolCallID):
-			return fmt.Errorf("message %d answers no open call", i)
-		case m.Role == "tool":
-			open = open[1:]
-		case len(open) > 0:
-			return fmt.Errorf("call %s has no result", open[0])
-		}
-		for _, call := range m.ToolCalls {
-			if call.ID == "" || len(call.ID) > 40 || seen[call.ID] || call.Function.Name == "" || !json.Valid([]byte(call.Function.Arguments)) {
-				return fmt.Errorf("message %d has a bad or repeated call %q", i, call.ID)
-			}
-			open, seen[call.ID] = append(open, call.ID), true
-		}
-	}
-	if len(open) > 0 {
-		return fmt.Errorf("call %s has no result", open[0])
-	}
-	return nil
+	p.play(reply)
 }
 
-// performance is one reply being acted out.
-type performance struct {
-	w      http.ResponseWriter
-	gone   <-chan struct{}
-	calls  int
-	finish string
-}
-
-func (p *performance) play(reply string) {
-	p.w.Header().Set("Content-Type", "text/event-stream")
-	for line := range strings.Lines(reply) {
-		action, text, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if unquoted, err := strconv.Unquote(text); err == nil {
-			text = unquoted
-		}
-		if !p.act(action, text) {
-			return
-		}
-	}
-	usual := "stop"
-	if p.calls > 0 {
-		usual = "tool_calls"
-	}
-	p.frame(`{"choices":[{"index":0,"delta":{},"finish_reason":"` + cmp.Or(p.finish, usual) + `"}]}`)
-	p.frame(`{"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":10}}`)
-	p.frame("[DONE]")
-}
-
-func (p *performance) act(action, text string) (goOn bool) {
-	first, rest, _ := strings.Cut(text, " ")
-	switch action {
-	case "say", "think":
-		for word := range strings.SplitAfterSeq(text, " ") {
-			p.delta(map[string]any{map[string]string{"say": "content", "think": "reasoning_content"}[action]: word})
-		}
-	case "call":
-		// The ids begin again in each reply, as they do on several real servers.
-		half := len(string([]rune(rest)[:len([]rune(rest))/2]))
-		p.callDelta(map[string]any{"id": fmt.Sprint("call_", p.calls+1), "type": "function", "function": map[string]string{"name": first, "arguments": rest[:half]}})
-		p.callDelta(map[string]any{"function": map[string]string{"arguments": rest[half:]}})
-		p.calls++
-	case "finish":
-		p.finish = text
-	case "frame":
-		p.frame(text)
-	case "raw":
-		p.send(text)
-	case "header":
-		p.w.Header().Set(first, rest)
-	case "status":
-		status, _ := strconv.Atoi(first) // a bad one makes WriteHeader panic
-		p.w.Header().Set("Content-Type", "application/json")
-		p.w.WriteHeader(status)
-		p.send(rest)
-		return false
-	case "wait":
-		return p.until(func() bool { _, err := os.Stat(text); return err == nil })
-	case "ping":
-		return p.until(func() bool { p.send(": ping\n\n"); return false })
-	case "hang":
-		return p.until(func() bool { return false })
-	case "cut":
-		return false
-	default:
-		panic("the model's script has no action " + action)
-	}
-	return true
-}
-
-func (p *performance) until(condition func() bool) bool {
-	for !condition() {
-		select {
-		case <-p.gone:
-			return false
-		case <-time.After(5 * time.Millisecond):
-		}
-	}
-	return true
-}
-
-func (p *performance) callDelta(call map[string]any) {
-	call["index"] = p.calls
-	p.delta(map[string]any{"tool_calls": []any{call}})
-}
-
-func (p *performance) delta(delta map[string]any) {
-	data, _ := json.Marshal(map[string]any{"choices": []any{map[string]any{"index": 0, "delta": delta}}}) // only strings and numbers
-	p.frame(string(data))
-}
-
-func (p *performance) frame(data string) { p.send("data: " + data + "\n\n") }
-
-func (p *performance) send(text string) {
-	fmt.Fprint(p.w, text)
-	p.w.(http.Flusher).Flush()
+var overflows = map[Wire]string{
+	"compatible": "This model's maximum context length is %[2]d tokens. However, you requested %[1]d tokens.",
+	"ollama":     "prompt too long; exceeded max context length (%d of %d tokens)",
+	"llamacpp":   "request (%d tokens) exceeds the available context size (%d tokens), try increasing it",
+	"openai":     "Your input exceeds the context window of this model. Please adjust your input and try again. (%d of %d)",
+	"anthropic":  "prompt is too long: %d tokens > %d maximum",
+	"gemini":     "The input token count (%d) exceeds the maximum number of tokens allowed (%d).",
 }
