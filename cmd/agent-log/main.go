@@ -104,7 +104,7 @@ func grep(c *cli.Context) error {
 	sessions, err := command.Sessions(c, c.Args().Tail())
 	out, outcome := bufio.NewWriter(os.Stdout), error(command.Failure)
 	for _, session := range sessions {
-		err = errors.Join(err, inspect.Search(session, pattern, func(m inspect.Match) {
+		err = errors.Join(err, inspect.Search(c.Context, session, pattern, func(m inspect.Match) {
 			line := fmt.Appendf(nil, "%s:%d:%s: %s\n", m.Session, m.Seq, plain.Inert(string(m.Type)), plain.Inert(m.Line))
 			if outcome = nil; c.Bool("json") {
 				line, _ = event.AppendLine(nil, m) // strings and a number always encode

@@ -95,7 +95,7 @@ func drawPrompt(card *thread.Card) []term.Line {
 	}
 	lines := term.Styled(card.Text, bold)
 	if card.Context != "" {
-		lines = append(lines, term.Styled("(and "+humanize.Bytes(uint64(len(card.Context)))+" from stdin)", faint)...)
+		lines = append(lines, term.Styled("(and "+humanize.Bytes(uint64(len(card.Context)))+" attached)", faint)...)
 	}
 	return hang("› ", accent, lines)
 }

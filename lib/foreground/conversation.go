@@ -178,7 +178,7 @@ func (c *Conversation) leave() error {
 	if c.link == nil {
 		return nil
 	}
-	err := errors.Join(c.close(), c.read(nil), c.printer.Finish(&c.thread))
+	err := errors.Join(c.close(), c.read(nil), c.printer.Finish(c.thread))
 	c.say("Session " + c.session.ID)
 	c.link = nil
 	return err
@@ -188,7 +188,7 @@ func (c *Conversation) refresh() error {
 	if c.link == nil {
 		return c.editor.offer(idlePrompt, nil, false)
 	}
-	if err := errors.Join(c.read(nil), c.printer.Update(&c.thread)); err != nil {
+	if err := errors.Join(c.read(nil), c.printer.Update(c.thread)); err != nil {
 		return err
 	}
 	switch question, command := c.question(), c.prompting(); {

@@ -71,7 +71,7 @@ func (g Goal) Run() (event.Reason, error) {
 		err = r.read(r.note) // what detaching logged
 	}
 	if r.end == nil {
-		return event.Failed, errors.Join(err, r.printer.Finish(&r.thread))
+		return event.Failed, errors.Join(err, r.printer.Finish(r.thread))
 	}
 	if _, unwritable := errors.AsType[*store.WriteError](err); unwritable && r.end.Reason == event.Failed {
 		err = nil // the thread says so
@@ -79,7 +79,7 @@ func (g Goal) Run() (event.Reason, error) {
 	if _, isCommand := event.Command(g.Requests[len(g.Requests)-1].Text); isCommand && err == nil && r.leftWaiting {
 		err = errors.New("the command wanted input, so it was not run to its end; run it in a conversation or the viewer, or redirect its input")
 	}
-	return r.end.Reason, errors.Join(err, r.printer.Finish(&r.thread), r.printAnswer())
+	return r.end.Reason, errors.Join(err, r.printer.Finish(r.thread), r.printAnswer())
 }
 
 func (r *goalRun) follow() error {
@@ -137,7 +137,7 @@ func (r *goalRun) show() error {
 		r.withdrawQuestion()
 	}
 	if !r.JSON || card != nil {
-		if err := r.printer.Update(&r.thread); err != nil {
+		if err := r.printer.Update(r.thread); err != nil {
 			return err
 		}
 	}

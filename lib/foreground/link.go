@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -18,8 +19,10 @@ import (
 	"agentd/lib/console"
 	"agentd/lib/event"
 	"agentd/lib/secret"
+	"agentd/lib/status"
 	"agentd/lib/store"
 	"agentd/lib/thread"
+	"agentd/lib/timeline"
 )
 
 const actor = "terminal"
@@ -28,7 +31,7 @@ const actor = "terminal"
 type link struct {
 	source  config.Source
 	session store.Session
-	thread  thread.Thread
+	thread  *thread.Thread
 	reader  *store.Reader
 	// changed is signalled when there may be more to read, at most once a frame.
 	changed chan struct{}
@@ -40,7 +43,17 @@ type link struct {
 // openLink reads the session so far, and starts to run it as soon as nobody else is.
 // first is posted only once the lock has been tried, so that agentd does not take the session first.
 func openLink(source config.Source, session store.Session, until agent.Until, first ...store.Request) (*link, error) {
-	l := &link{source: source, session: session, reader: session.Reader(0), changed: make(chan struct{}, 1), served: make(chan error, 1)}
+	l := &link{source: source, session: session, thread: new(thread.Thread), reader: session.Reader(0), changed: make(chan struct{}, 1), served: make(chan error, 1)}
+	// A conversation, or a turn in progress, is read from further back, since its cards are to be drawn.
+	if saved, offset := status.Saved(session); until.Request != "" && !saved.Unsettled() {
+		l.thread, l.reader = thread.Resume(saved, nil), session.Reader(offset)
+	} else if offset > 0 {
+		outline, err := timeline.Open(session)
+		if err != nil {
+			return nil, err
+		}
+		l.thread, l.reader = outline.Resume(math.MaxInt64, shownOnResume)
+	}
 	if err := l.read(nil); err != nil {
 		return nil, err
 	}

@@ -81,9 +81,9 @@ func TestAGoalAsksAtTheTerminalEvenWithPipedInput(t *testing.T) {
 	cmd := exec.Command("bash", "-c", "exec agent-run tidy < <(echo context)")
 	cmd.Dir, cmd.Env = world.Work, world.Env
 	terminal := testkit.OnTerminal(t, cmd)
-	terminal.Expect("from stdin")
+	terminal.Expect("attached)")
 	terminal.Type("y\r")
-	terminal.Expect("stdin)\ny")
+	terminal.Expect("attached)\ny")
 	world.Write("go", "")
 	terminal.Expect("Allow?")
 	terminal.Type("keep that one\r")

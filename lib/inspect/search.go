@@ -2,6 +2,7 @@
 package inspect
 
 import (
+	"context"
 	"regexp"
 	"strings"
 
@@ -21,7 +22,7 @@ type Match struct {
 
 // Search finds lines as a person saw them: free of JSON's escapes and a terminal's, whole however
 // they were streamed, and each once.
-func Search(session store.Session, pattern *regexp.Regexp, found func(Match)) error {
+func Search(ctx context.Context, session store.Session, pattern *regexp.Regexp, found func(Match)) error {
 	type stream struct {
 		lines term.Lines
 		seq   int64
@@ -51,7 +52,7 @@ func Search(session store.Session, pattern *regexp.Regexp, found func(Match)) er
 				try(e.Seq, e.Type)(strings.TrimRight(line, "\r\n"))
 			}
 		}
-		return nil
+		return ctx.Err()
 	})
 	for _, s := range streams {
 		s.lines.Flush(try(s.seq, event.TermOutput))

@@ -8,15 +8,12 @@ import (
 	"agentd/lib/thread"
 )
 
-const (
-	// previewRows is how much of a diff shows without a click.
-	previewRows = 24
-	maxRowWidth = 4000
-)
+const maxRowWidth = 4000
 
 // diff is a change as a card shows it.
 type diff struct {
 	thread.Change
+	Base           string
 	Added, Removed int
 	Rows, MoreRows []diffRow
 }
@@ -29,7 +26,8 @@ type diffRow struct {
 
 var rowClasses = map[byte]string{'+': "added", '-': "removed", ' ': "same", '@': "remark"}
 
-func diffOf(change thread.Change) diff {
+// diffIn draws a change of the session at base, with so many rows showing without a click.
+func diffIn(base string, change thread.Change, previewRows int) diff {
 	lines, added, removed := change.Lines()
 	var code strings.Builder
 	for _, line := range lines {
@@ -50,5 +48,5 @@ func diffOf(change thread.Change) diff {
 	if split > previewRows+4 {
 		split = previewRows
 	}
-	return diff{change, added, removed, rows[:split], rows[split:]}
+	return diff{change, base, added, removed, rows[:split], rows[split:]}
 }

@@ -21,7 +21,8 @@ import (
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"markdown":  markdown,
 	"screen":    screenOf,
-	"diff":      diffOf,
+	"diffIn":    diffIn,
+	"mark":      mark,
 	"inert":     plain.Inert,
 	"shorten":   func(size int, text string) string { return plain.Inert(plain.Shorten(text, size)) },
 	"arguments": thread.Arguments,
@@ -54,6 +55,11 @@ func Card(card *thread.Card, base string) (template.HTML, error) {
 // icon refers to a symbol in icons.html. Only templates call it, with names of their own.
 func icon(name string) template.HTML {
 	return template.HTML(`<svg class="icon" aria-hidden="true"><use href="#i-` + name + `"></use></svg>`)
+}
+
+// mark is a card's icon in the gutter, which is also its permalink.
+func mark(id int64, name string) template.HTML {
+	return template.HTML(fmt.Sprintf(`<a class="mark" href="#card-%d" data-action="link" aria-label="Copy a link to this step" title="Copy a link">%s</a>`, id, icon(name)))
 }
 
 // frame is a picture with its address.

@@ -15,7 +15,7 @@ import (
 var outputLimit = term.Limit{HeadLines: 40, Lines: 240, Bytes: 48 << 10}
 
 // previewLines is how much of a command's output shows without a click.
-const previewLines = 10
+const previewLines = 5
 
 // screen is a command's output as a card shows it.
 type screen struct {

@@ -17,6 +17,7 @@ import (
 const (
 	indexFile    = "index.json"
 	indexVersion = 1
+	farBehind    = 1 << 20
 	saveInterval = 10 * time.Second
 )
 
@@ -126,6 +127,14 @@ func (x *Index) summarize(session store.Session) Summary {
 	}
 }
 
+// Saved returns the status in the snapshot that a session's runner last saved, and the offset to read on from.
+func Saved(session store.Session) (Status, int64) {
+	saved, offset := store.LoadSnapshot[struct {
+		Status Status `json:"status"`
+	}](session)
+	return saved.Status, offset
+}
+
 func (x *Index) update(session store.Session) *snapshot {
 	info, err := os.Stat(session.Events)
 	if err != nil {
@@ -139,8 +148,13 @@ func (x *Index) update(session store.Session) *snapshot {
 		snap = new(snapshot)
 		x.snapshots[session.ID] = snap
 	}
+	if info.Size()-snap.Offset > farBehind {
+		if saved, offset := Saved(session); offset > snap.Offset {
+			snap.Status, snap.Offset = saved, offset
+		}
+	}
 	reader := session.Reader(snap.Offset)
-	if reader.Read(func(e *event.Event) error { snap.Status.Apply(e); return nil }) == nil {
+	if reader.Skim(func(e *event.Event) error { snap.Status.Apply(e); return nil }) == nil {
 		snap.Size, snap.Modified = info.Size(), info.ModTime().UnixNano()
 	}
 	snap.Offset, x.unsaved = reader.Offset, true

@@ -7,9 +7,9 @@ import (
 	"agentd/lib/store"
 )
 
-// Pending returns the requests in a session's inbox that its log has not carried out.
-func Pending(session store.Session, standing *Status) ([]store.Request, error) {
-	requests, err := session.Mailbox().Read()
+// Pending returns the requests in a session's mailbox, which must be unread, that its log has not carried out.
+func Pending(session store.Session, mailbox *store.Mailbox, standing *Status) ([]store.Request, error) {
+	requests, err := mailbox.Read()
 	if err != nil || len(requests) == 0 {
 		return nil, err
 	}
@@ -19,7 +19,7 @@ func Pending(session store.Session, standing *Status) ([]store.Request, error) {
 		return nil, nil
 	}
 	done := map[string]bool{}
-	err = session.Reader(0).Read(func(e *event.Event) error {
+	err = session.Reader(0).Skim(func(e *event.Event) error {
 		done[e.Request] = true
 		return nil
 	})

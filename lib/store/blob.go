@@ -43,6 +43,12 @@ func (s Session) RemoveBlobs(names []string) {
 	}
 }
 
+// HasBlob reports whether a blob is still stored.
+func (s Session) HasBlob(name string) bool {
+	_, err := os.Stat(filepath.Join(s.Folder, "blobs", filepath.Base(name)))
+	return err == nil
+}
+
 // Blob reads a blob. The name may come from anywhere.
 func (s Session) Blob(name string) ([]byte, error) {
 	if raw, err := hex.DecodeString(name); err != nil || len(raw) != sha256.Size {

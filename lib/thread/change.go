@@ -16,7 +16,8 @@ type Change struct {
 	Whole string
 }
 
-func changeOf(e *event.Event, home string) Change {
+// ChangeOf reads a file.edit, in a session whose directory is home.
+func ChangeOf(e *event.Event, home string) Change {
 	return Change{
 		Path: within(home, e.Path), Diff: e.Diff, Whole: e.Blob,
 		Created: e.Before == "" && e.After != "", Deleted: e.After == "" && e.Before != "",

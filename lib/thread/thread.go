@@ -152,7 +152,7 @@ func (t *Thread) applyToCall(card *Card, e *event.Event) {
 		card.Skipped += e.Bytes
 		card.Output.Skip(e.Bytes)
 	case event.FileEdit:
-		card.Kind, card.Changes = Edit, append(card.Changes, changeOf(e, t.Status.Home))
+		card.Kind, card.Changes = Edit, append(card.Changes, ChangeOf(e, t.Status.Home))
 	case event.ScreenFrame:
 		if t.showScreen(card, e); e.Blob != "" {
 			card.addFrame(e)
@@ -209,6 +209,11 @@ func (t *Thread) closeCall(card *Card, e *event.Event) {
 	if card.Kind == Edit || card.Tool == "bash" {
 		card.Args = nil
 	}
+}
+
+// MayChange reports whether later events can still change a card.
+func (t *Thread) MayChange(card *Card) bool {
+	return card == t.reply || card == t.plan || t.calls[card.Call] == card
 }
 
 // OpenCall returns the card of a call that has not ended, or nil.

@@ -8,23 +8,21 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"agentd/lib/agent"
-	"agentd/lib/console"
 	"agentd/lib/event"
 	"agentd/lib/secret"
 	"agentd/lib/store"
-	"agentd/lib/thread"
 )
 
 const (
-	// maxBody leaves room for a message's JSON escapes.
-	maxBody  = 2 * store.MaxMessage
+	// maxBody leaves room for a message, and 32 MiB of files in base64.
+	maxBody  = 48 << 20
 	maxInput = 32 << 10
 )
 
@@ -39,9 +37,15 @@ func readBody(w http.ResponseWriter, r *http.Request, into any) error {
 	return nil
 }
 
+// posted is a request as it comes over HTTP.
+type posted struct {
+	store.Request
+	Files []attachment `json:"files"`
+}
+
 // readRequest takes a request for an inbox. Who sent it is not for the sender to say.
-func readRequest(w http.ResponseWriter, r *http.Request) (store.Request, error) {
-	request := store.Request{Type: store.AskMessage}
+func readRequest(w http.ResponseWriter, r *http.Request) (posted, error) {
+	request := posted{Request: store.Request{Type: store.AskMessage}}
 	err := readBody(w, r, &request)
 	if request.Actor = "viewer"; r.Header.Get("Authorization") != "" {
 		request.Actor = "api"
@@ -73,7 +77,10 @@ func (s *Server) createSession(w http.ResponseWriter, r *http.Request) error {
 	} else if err != nil {
 		return badRequest(err)
 	}
-	if _, err := session.Post(message, cfg.Redactor()); err != nil {
+	if err = attach(session, &message, request.Files, cfg.Redactor()); err == nil {
+		_, err = session.Post(message, cfg.Redactor())
+	}
+	if err != nil {
 		return errors.Join(err, session.Remove())
 	}
 	w.Header().Set("Location", "/s/"+url.PathEscape(session.ID))
@@ -87,7 +94,7 @@ func (s *Server) postRequest(w http.ResponseWriter, r *http.Request) error {
 	}
 	request, err := readRequest(w, r)
 	if err == nil && request.Type == store.AskInput {
-		err = s.seal(session, &request)
+		err = s.seal(session, &request.Request)
 	}
 	if err != nil {
 		return err
@@ -99,7 +106,12 @@ func (s *Server) postRequest(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	id, err := session.Post(request, cfg.Redactor())
+	if request.Type == store.AskMessage {
+		if err := attach(session, &request.Request, request.Files, cfg.Redactor()); err != nil {
+			return err
+		}
+	}
+	id, err := session.Post(request.Request, cfg.Redactor())
 	if err != nil {
 		return err
 	}
@@ -112,7 +124,7 @@ func (s *Server) seal(session store.Session, request *store.Request) error {
 		return badRequest(fmt.Errorf("typed input must be from 1 to %d bytes", maxInput))
 	}
 	return s.feeds.with(session, func(f *feed) (err error) {
-		if card := f.thread.OpenCall(request.Call); card == nil || (!card.Live() && !card.Held) || !f.attached {
+		if open := f.thread.Status; !f.attached || !slices.Contains(slices.Concat(open.Calls, open.Jobs), request.Call) {
 			return &problem{http.StatusConflict, "That has ended, so nothing was typed."}
 		}
 		request.Sealed, err = secret.Seal(f.thread.Status.SealKey, request.Text)
@@ -165,41 +177,25 @@ func (s *Server) blob(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *Server) earlierCards(w http.ResponseWriter, r *http.Request) error {
-	session, err := s.session(r)
+func (s *Server) removeSession(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		Confirm bool `json:"confirm"`
+	}
+	err := readBody(w, r, &body)
+	if err == nil && !body.Confirm {
+		err = badRequest(errors.New(`this cannot be undone; send {"confirm":true}`))
+	}
 	if err != nil {
 		return err
 	}
-	var earlier window
-	err = s.feeds.with(session, func(f *feed) (err error) {
-		earlier, err = f.before(number(r, "before"))
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusOK, earlier)
-}
-
-// output sends all of a command's output, of which its card shows only the ends.
-func (s *Server) output(w http.ResponseWriter, r *http.Request) error {
-	session, err := s.session(r)
-	if err != nil {
-		return err
-	}
-	id, _ := strconv.ParseInt(r.PathValue("card"), 10, 64) // nonsense finds no card
-	var place thread.Card
-	err = s.feeds.with(session, func(f *feed) error {
-		i := f.index(id)
-		if i == len(f.thread.Cards) || f.thread.Cards[i].ID != id || f.thread.Cards[i].Call == "" {
-			return &problem{http.StatusNotFound, "There is no such command."}
+	err = s.withFeed(r, func(f *feed) error {
+		if f.attached {
+			return &problem{http.StatusConflict, "It is still running. Stop it first."}
 		}
-		place.Offset, place.Call = f.thread.Cards[i].Offset, f.thread.Cards[i].Call
-		return nil
+		return f.session.Remove()
 	})
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	return console.WriteOutput(w, session, &place)
+	return writeJSON(w, http.StatusOK, map[string]string{"removed": r.PathValue("id")})
 }

@@ -170,7 +170,7 @@ func TestTextFromModelsAndToolsIsInert(t *testing.T) {
 	for _, place := range []string{"#sessions", "#head h1", ".bubble", ".file header", ".row", ".command", ".output", ".prose p", ".prose pre"} {
 		page.AwaitText(place, tag)
 	}
-	links := page.Value(`[...document.querySelectorAll("#thread [href]:not(use)")].map(a => a.href)`)
+	links := page.Value(`[...document.querySelectorAll("#thread [href]:not(use, .mark)")].map(a => a.href)`)
 	live := page.Value(`document.querySelectorAll("body :is(img, script, b, [onerror], [onclick], [style])").length + ":" + window.owned`)
 	if links != stranger.URL+"/pixel,https://example.com/" || live != "0:undefined" {
 		t.Errorf("the page has the links %s, and %s live elements", links, live)

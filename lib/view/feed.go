@@ -2,19 +2,18 @@ package view
 
 import (
 	"cmp"
-	"html/template"
 	"maps"
-	"net/url"
+	"math"
 	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"agentd/lib/event"
-	"agentd/lib/page"
 	"agentd/lib/status"
 	"agentd/lib/store"
 	"agentd/lib/thread"
+	"agentd/lib/timeline"
 )
 
 const (
@@ -32,8 +31,9 @@ type feeds struct {
 
 // with runs use on a session's feed, brought up to date and locked.
 func (f *feeds) with(session store.Session, use func(*feed) error) error {
+	asked := time.Now()
 	f.mu.Lock()
-	maps.DeleteFunc(f.open, func(_ string, old *feed) bool { return time.Since(old.used) > keepFeed })
+	maps.DeleteFunc(f.open, func(_ string, old *feed) bool { return asked.Sub(old.used) > keepFeed })
 	if f.open == nil {
 		f.open = map[string]*feed{}
 	}
@@ -41,37 +41,42 @@ func (f *feeds) with(session store.Session, use func(*feed) error) error {
 		f.open[session.ID] = &feed{session: session}
 	}
 	found := f.open[session.ID]
-	found.used = time.Now()
+	found.used = asked
 	f.mu.Unlock()
 
 	found.mu.Lock()
 	defer found.mu.Unlock()
-	if err := found.refresh(); err != nil {
-		return err
+	// Those who queued for the lock share the look that the first of them took.
+	if !found.refreshed.After(asked) {
+		started := time.Now()
+		if err := found.refresh(); err != nil {
+			return err
+		}
+		found.refreshed = started
 	}
 	return use(found)
 }
 
+// feed follows the end of one session. It holds only the latest cards; the outline finds the others.
 type feed struct {
 	session store.Session
 	used    time.Time // guarded by feeds.mu
 
-	mu      sync.Mutex
-	file    os.FileInfo
-	reader  *store.Reader
-	mailbox *store.Mailbox
-	thread  thread.Thread
-	drawn   map[int64]drawnCard
-	done    map[string]bool
-	// queued holds the messages in the inbox that the log has not taken yet.
-	queued   []store.Request
+	mu        sync.Mutex
+	refreshed time.Time
+	file      os.FileInfo
+	reader    *store.Reader
+	mailbox   *store.Mailbox
+	outline   *timeline.Outline
+	thread    *thread.Thread
+	// forgotten is the last seq that changed a card which the feed does not hold.
+	forgotten int64
+	drawn     map[int64]drawnCard
+	parts     map[string]drawnPart
+	// pending holds the requests in the inbox that the log has not carried out yet.
+	pending  []store.Request
 	attached bool
-}
-
-type drawnCard struct {
-	ID      int64         `json:"id"`
-	HTML    template.HTML `json:"html"`
-	changed int64
+	served   bool
 }
 
 func (f *feed) refresh() error {
@@ -80,29 +85,61 @@ func (f *feed) refresh() error {
 	}
 	file, err := os.Stat(f.session.Events)
 	if f.reader == nil || (err == nil && f.file != nil && (!os.SameFile(file, f.file) || file.Size() < f.reader.Offset)) {
-		f.reader, f.mailbox, f.thread = f.session.Reader(0), f.session.Mailbox(), thread.Thread{}
-		f.drawn, f.done, f.queued = map[int64]drawnCard{}, map[string]bool{}, nil
+		if err := f.open(); err != nil {
+			return err
+		}
 	}
 	f.file = file
-	requests, err := f.mailbox.Read()
-	if err != nil {
-		return err
-	}
 	err = f.readLog()
 	if f.attached = f.thread.Status.Unsettled() && f.session.Attached(); err == nil && !f.attached {
 		err = f.readLog() // the runner may have finished between the read and the look at its lock
 	}
-	f.queued = slices.DeleteFunc(append(f.queued, requests...), func(r store.Request) bool {
-		return f.done[r.ID] || r.Type != store.AskMessage || r.Invalid != nil
-	})
+	f.served = f.attached || (len(f.pending) == 0 && !f.thread.Status.Unsettled()) || f.session.Attached() || store.Locked(f.session.State.DaemonLock())
+	f.outline.Save()
 	return err
 }
 
+func (f *feed) open() (err error) {
+	if f.outline, err = timeline.Open(f.session); err != nil {
+		return err
+	}
+	f.mailbox, f.drawn, f.parts = f.session.Mailbox(), map[int64]drawnCard{}, map[string]drawnPart{}
+	if f.pending, err = status.Pending(f.session, f.mailbox, &f.outline.End.Status); err != nil {
+		return err
+	}
+	f.thread, f.reader = f.outline.Resume(math.MaxInt64, pageOfCards+1)
+	f.forgotten = f.thread.Status.Seq
+	return nil
+}
+
 func (f *feed) readLog() error {
-	return f.reader.Read(func(e *event.Event) error {
+	done := map[string]bool{}
+	err := f.reader.Read(func(e *event.Event) error {
+		f.outline.Apply(e, f.reader.Line.Offset)
 		f.thread.Apply(e, f.reader.Line.Offset)
-		f.done[e.Request] = true
+		if done[e.Request] = true; len(f.thread.Cards) > 4*pageOfCards {
+			f.forget(len(f.thread.Cards) - 3*pageOfCards)
+		}
 		return nil
+	})
+	if err != nil {
+		return err
+	}
+	// The inbox comes second: a request is there before the event that carries it out.
+	requests, err := f.mailbox.Read()
+	f.pending = slices.DeleteFunc(append(f.pending, requests...), func(r store.Request) bool { return done[r.ID] || r.Invalid != nil })
+	return err
+}
+
+// forget lets go of the oldest cards, but not of a job that a page may still be showing.
+func (f *feed) forget(count int) {
+	last := f.thread.Cards[count-1].ID
+	f.thread.Cards = slices.DeleteFunc(f.thread.Cards, func(card *thread.Card) bool {
+		if card.ID > last || f.thread.MayChange(card) {
+			return false
+		}
+		f.forgotten = max(f.forgotten, card.Changed)
+		return true
 	})
 }
 
@@ -110,46 +147,6 @@ func (f *feed) readLog() error {
 func (f *feed) index(id int64) int {
 	i, _ := slices.BinarySearchFunc(f.thread.Cards, id, func(card *thread.Card, id int64) int { return cmp.Compare(card.ID, id) })
 	return i
-}
-
-// window is a run of cards. From is the id before which there are more, or 0 if there are none.
-type window struct {
-	Cards []drawnCard `json:"cards"`
-	From  int64       `json:"from"`
-}
-
-// before draws the page of cards that ends just before an id.
-func (f *feed) before(id int64) (w window, err error) {
-	end := f.index(id)
-	start := max(0, end-pageOfCards)
-	if start > 0 {
-		w.From = f.thread.Cards[start].ID
-	}
-	w.Cards, err = f.draw(f.thread.Cards[start:end], 0)
-	return w, err
-}
-
-// draw draws those of cards that have changed since a seq.
-func (f *feed) draw(cards []*thread.Card, since int64) ([]drawnCard, error) {
-	var drawn []drawnCard
-	for _, card := range cards {
-		// An open card changes with no event when its runner dies.
-		changed := card.Changed
-		if !f.attached && card.Orphaned() != card {
-			card, changed = card.Orphaned(), -changed
-		} else if changed <= since {
-			continue
-		}
-		if f.drawn[card.ID].changed != changed {
-			html, err := page.Card(card, "/api/sessions/"+url.PathEscape(f.session.ID))
-			if err != nil {
-				return nil, err
-			}
-			f.drawn[card.ID] = drawnCard{card.ID, html, changed}
-		}
-		drawn = append(drawn, f.drawn[card.ID])
-	}
-	return drawn, nil
 }
 
 // standing is what the page shows about a session outside its cards.
@@ -162,12 +159,21 @@ type standing struct {
 	Queued    []store.Request
 	// Unserved says that there is work, and nobody to do it.
 	Unserved bool
+	Edits    int
 }
 
+// standing shows a cancel, a new name or a pin at once, though the runner may take a while to log it.
 func (f *feed) standing() *standing {
-	s := &standing{ID: f.session.ID, Status: f.thread.Status, State: f.thread.Status.State(f.attached), Stoppable: f.attached, Queued: slices.Clone(f.queued)}
-	if !f.attached && (len(s.Queued) > 0 || s.Unsettled()) {
-		s.Unserved = !f.session.Attached() && !store.Locked(f.session.State.DaemonLock())
+	s := &standing{ID: f.session.ID, Status: f.thread.Status, State: f.thread.Status.State(f.attached), Stoppable: f.attached, Unserved: !f.served, Edits: f.outline.Edits}
+	for _, request := range f.pending {
+		switch request.Type {
+		case store.AskMessage:
+			s.Queued = append(s.Queued, request)
+		case store.AskCancel:
+			s.Queued = slices.DeleteFunc(s.Queued, func(queued store.Request) bool { return queued.ID == request.Target })
+		case store.AskConfigure:
+			s.Title, s.Pin = cmp.Or(request.Name, s.Title), cmp.Or(request.Pin, s.Pin)
+		}
 	}
 	return s
 }

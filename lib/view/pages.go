@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
-	"math"
 	"net/http"
 	"os"
+	"slices"
 
 	"agentd/lib/config"
 	"agentd/lib/page"
+	"agentd/lib/timeline"
 )
 
 // document is all that a page is drawn from.
@@ -20,6 +21,7 @@ type document struct {
 	// Session and Thread are empty on the home page.
 	Session *standing
 	Thread  window
+	Marks   []timeline.Mark
 	Model   modelForm
 	// Workdir and Approval are what a new session starts with.
 	Workdir  string
@@ -54,8 +56,8 @@ func (s *Server) sessionPage(w http.ResponseWriter, r *http.Request) error {
 	}
 	doc := new(document)
 	err = s.feeds.with(session, func(f *feed) (err error) {
-		doc.Session = f.standing()
-		doc.Thread, err = f.before(math.MaxInt64)
+		doc.Session, doc.Marks = f.standing(), slices.Clone(f.outline.Marks)
+		doc.Thread, err = f.latest()
 		return err
 	})
 	if err != nil {

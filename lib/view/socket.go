@@ -5,14 +5,14 @@ import (
 	"errors"
 	"html/template"
 	"net/http"
+	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
 
 	"agentd/lib/event"
-	"agentd/lib/page"
-	"agentd/lib/status"
 	"agentd/lib/store"
 )
 
@@ -21,13 +21,18 @@ const (
 	heartbeat    = 8 * time.Second
 	writeTimeout = 20 * time.Second
 	frameTime    = 15 * time.Millisecond
+	crowdCost    = 2 * time.Millisecond
 )
+
+var watchers atomic.Int64
 
 // update is one message to a page. It holds only what has changed.
 type update struct {
 	// Seq is how far into the log the page now is. It reconnects from there.
 	Seq   int64       `json:"seq"`
 	Cards []drawnCard `json:"cards,omitempty"`
+	// Window replaces all the cards of a page that has fallen too far behind.
+	Window *window `json:"window,omitzero"`
 	// Parts maps the ids of other elements to their new HTML.
 	Parts map[string]template.HTML `json:"parts,omitempty"`
 	// Reload says that updates cannot bring this page up to date.
@@ -42,7 +47,7 @@ type watcher struct {
 	// The page has the cards from the id from on, as they were at seq.
 	from, seq int64
 	parts     map[string]template.HTML
-	railState status.State
+	railLook  string
 	railDue   time.Time
 }
 
@@ -82,6 +87,8 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request) (err error) {
 }
 
 func (w *watcher) feed(ctx context.Context, conn *websocket.Conn, changed <-chan struct{}, admitted func() bool) {
+	watchers.Add(1)
+	defer watchers.Add(-1)
 	var sent, checked time.Time
 	for {
 		start := time.Now()
@@ -97,12 +104,16 @@ func (w *watcher) feed(ctx context.Context, conn *websocket.Conn, changed <-chan
 			return
 		}
 		drawing := time.Since(start)
-		if len(next.Cards)+len(next.Parts) > 0 || next.Reload || start.Sub(sent) > heartbeat {
+		if len(next.Cards)+len(next.Parts) > 0 || next.Window != nil || next.Reload || start.Sub(sent) > heartbeat {
 			sent = start
 			if conn.SetWriteDeadline(time.Now().Add(writeTimeout)) != nil || conn.WriteMessage(websocket.TextMessage, event.JSON(next)) != nil || next.Reload {
 				return
 			}
 			time.Sleep(min(max(frameTime, 2*drawing), 250*time.Millisecond))
+		}
+		// A crowd is served together and less often, so that it cannot take the machine from the agent.
+		if beat := time.Duration(watchers.Load()) * crowdCost; beat > frameTime {
+			time.Sleep(time.Until(time.Now().Truncate(beat).Add(beat)))
 		}
 		select {
 		case <-changed:
@@ -114,37 +125,47 @@ func (w *watcher) feed(ctx context.Context, conn *websocket.Conn, changed <-chan
 
 func (w *watcher) next() (next update, err error) {
 	var current *standing
-	parts := map[string]any{}
+	parts := map[string]template.HTML{}
 	if w.session.ID != "" {
 		err = w.server.feeds.with(w.session, func(f *feed) (err error) {
 			current = f.standing()
-			next.Cards, err = f.draw(f.thread.Cards[f.index(w.from):], w.seq)
-			return err
+			for id, data := range map[string]any{"head": current, "tray": current, "marks": slices.Clone(f.outline.Marks)} {
+				if parts[id], err = f.part(id, data); err != nil {
+					return err
+				}
+			}
+			return w.catchUp(f, &next)
 		})
 		if err != nil {
 			return next, err
 		}
-		next.Seq, next.Reload, w.seq = current.Seq, current.Seq < w.seq, current.Seq
-		parts["head"], parts["tray"] = current, current
-		if current.State != w.railState {
-			w.railState, w.railDue = current.State, time.Time{}
+		if look := string(current.State) + current.Title + current.Pin; look != w.railLook {
+			w.railLook, w.railDue = look, time.Time{}
 		}
 	}
 	if time.Now().After(w.railDue) {
-		if parts["sessions"], err = w.server.listing.rail(current, false); err != nil {
+		if parts["sessions"], err = w.server.listing.drawn(current); err != nil {
 			return next, err
 		}
 		w.railDue = time.Now().Add(400 * time.Millisecond)
 	}
 	next.Parts = map[string]template.HTML{}
-	for id, data := range parts {
-		html, err := page.Render(id, data)
-		if err != nil {
-			return next, err
-		}
+	for id, html := range parts {
 		if html != w.parts[id] {
 			w.parts[id], next.Parts[id] = html, html
 		}
 	}
 	return next, nil
+}
+
+func (w *watcher) catchUp(f *feed, next *update) (err error) {
+	since := w.seq
+	next.Seq, next.Reload, w.seq = f.thread.Status.Seq, f.thread.Status.Seq < since, f.thread.Status.Seq
+	if since >= f.forgotten {
+		next.Cards, err = f.drawLive(f.thread.Cards[f.index(w.from):], since)
+		return err
+	}
+	latest, err := f.latest()
+	next.Window, w.from = &latest, latest.From
+	return err
 }

@@ -1,5 +1,6 @@
-import { ask, call, session } from "./api.js";
+import { call, session, sessionPath } from "./api.js";
 import { find } from "./dom.js";
+import { attachments, clearAttachments, hasAttachments } from "./files.js";
 import { follow } from "./thread.js";
 
 const form = find("#composer", HTMLFormElement);
@@ -17,13 +18,14 @@ field.addEventListener("keydown", (event) => {
 
 /** Sends what is typed. If that fails, the text is put back. */
 export async function send() {
-  const fields = Object.fromEntries(new FormData(form));
   const text = field.value;
-  if (text.trim() === "") return;
+  if (text.trim() === "" && !hasAttachments()) return;
+  const fields = { ...Object.fromEntries(new FormData(form)), text: text.trim() ? text : "See the attachment." };
   field.value = "";
   try {
-    if (session) await ask({ type: "message", text });
-    else location.assign(`/s/${encodeURIComponent((await call("/api/sessions", fields)).id)}`);
+    const answer = await call(session ? `${sessionPath}/inbox` : "/api/sessions", { ...fields, files: await attachments() });
+    clearAttachments();
+    if (!session) location.assign(`/s/${encodeURIComponent(answer.id)}`);
   } catch (error) {
     field.value = text + field.value;
     throw error;

@@ -19,7 +19,7 @@ export function find(selector, kind, within = document) {
 export function parse(html) {
   const template = document.createElement("template");
   template.innerHTML = html;
-  return find("*", HTMLElement, template.content);
+  return find("*", Element, template.content);
 }
 
 /**

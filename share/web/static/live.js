@@ -1,8 +1,8 @@
 import { session } from "./api.js";
 import { find, morph, parse } from "./dom.js";
-import { held, show } from "./thread.js";
+import { held, replace, show } from "./thread.js";
 
-/** @typedef {{seq: number, cards?: import("./thread.js").Card[], parts?: Record<string, string>, reload?: boolean}} Update */
+/** @typedef {{seq: number, cards?: import("./thread.js").Card[], parts?: Record<string, string>, window?: import("./thread.js").Window, reload?: boolean}} Update */
 
 const silenceLimit = 25_000;
 const offline = find("#offline", HTMLElement);
@@ -58,16 +58,15 @@ function receive(update) {
   failures = 0;
   offline.hidden = true;
   wait(silenceLimit, retry);
-  show(update.cards ?? []);
+  if (update.window) held.from = update.window.from;
+  if (!held.past && update.window) replace(update.window.cards);
+  else if (!held.past) show(update.cards ?? []);
   held.seq = update.seq;
-  for (const [id, html] of Object.entries(update.parts ?? {})) morph(find(`#${id}`, HTMLElement), parse(html));
-  if (update.parts?.head) retitle();
-}
-
-function retitle() {
-  const head = find("#head", HTMLElement);
-  const signs = new Map([["running", "● "], ["waiting", "Needs you: "]]);
-  document.title = `${signs.get(head.dataset.state ?? "") ?? ""}${find("h1", HTMLElement, head).textContent} · agentd`;
+  for (const [id, html] of Object.entries(update.parts ?? {})) {
+    // Marks are SVG, which is parsed as such only inside an svg element.
+    morph(find(`#${id}`, Element), id === "marks" ? find("g", Element, parse(`<svg>${html}</svg>`)) : parse(html));
+  }
+  document.dispatchEvent(new Event("grown"));
 }
 
 // After sleep or a switch of apps, a dead socket can look alive.

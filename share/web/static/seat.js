@@ -1,5 +1,6 @@
 // What a person does after taking over a screen or a terminal. It is all sealed on its way to the runner.
 import { ask, callOf } from "./api.js";
+import { report } from "./shell.js";
 
 /** @typedef {{kind: string} & Record<string, unknown>} Action */
 
@@ -29,7 +30,7 @@ export async function act(within, item) {
     }
   } catch (error) {
     queue.length = 0;
-    document.dispatchEvent(new CustomEvent("problem", { detail: error }));
+    report(error);
   } finally {
     sending = false;
   }

@@ -43,18 +43,18 @@ export async function perform(element) {
  * @param {unknown} error
  * @param {Element} [place]
  */
-function report(error, place = find("#problem", HTMLElement)) {
+export function report(error, place = find("#problem", HTMLElement)) {
   place.textContent = error instanceof Error ? error.message : String(error);
   place.toggleAttribute("hidden", false);
 }
 
-document.addEventListener("problem", (event) => event instanceof CustomEvent && report(event.detail));
 document.addEventListener("click", (event) => {
   const element = event.target instanceof Element && event.target.closest("[data-action]:not(form)");
   // The next question appears where the last one was, so a double click would answer it unread.
   const unread = event.detail > 1 || performance.now() - answeredAt < readingTime;
   if (!(element instanceof HTMLElement) || (element.dataset.action === "answer" && unread)) return;
   if (element.dataset.action === "answer") answeredAt = performance.now();
+  if (element instanceof HTMLAnchorElement) event.preventDefault();
   perform(element);
 });
 document.addEventListener("submit", (event) => {
