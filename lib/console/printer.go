@@ -50,6 +50,21 @@ func NewPrinter(file *os.File) *Printer {
 // StartAt begins a thread, with the card at this index.
 func (p *Printer) StartAt(index int) { p.next, p.printed, p.jobs = index, 0, nil }
 
+// Forget drops old cards from a thread, so that a long run stays small, and returns how many.
+// Those not yet printed stay, unless they never will be.
+func (p *Printer) Forget(t *thread.Thread, unprinted bool) int {
+	const kept = 64
+	old := len(t.Cards) - kept
+	if !unprinted {
+		old = min(old, p.next)
+	}
+	if old < kept {
+		return 0
+	}
+	t.Cards, p.next = slices.Delete(t.Cards, 0, old), max(0, p.next-old)
+	return old
+}
+
 // Update prints what has settled since the last call.
 func (p *Printer) Update(t *thread.Thread) error { return p.paint(t, false) }
 

@@ -191,6 +191,7 @@ func (c *Conversation) refresh() error {
 	if err := errors.Join(c.read(nil), c.printer.Update(c.thread)); err != nil {
 		return err
 	}
+	c.printer.Forget(c.thread, false)
 	switch question, command := c.question(), c.prompting(); {
 	case question != nil && question != c.answered:
 		return c.editor.offer(plain.Inert(questionPrompt(question)), question, false)

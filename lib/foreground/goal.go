@@ -112,6 +112,7 @@ func (r *goalRun) follow() error {
 		if err := r.show(); err != nil {
 			return err
 		}
+		r.firstCard = max(0, r.firstCard-r.printer.Forget(r.thread, r.JSON))
 	}
 }
 

@@ -45,7 +45,7 @@ type link struct {
 func openLink(source config.Source, session store.Session, until agent.Until, first ...store.Request) (*link, error) {
 	l := &link{source: source, session: session, thread: new(thread.Thread), reader: session.Reader(0), changed: make(chan struct{}, 1), served: make(chan error, 1)}
 	// A conversation, or a turn in progress, is read from further back, since its cards are to be drawn.
-	if saved, offset := status.Saved(session); until.Request != "" && !saved.Unsettled() {
+	if saved, offset := status.Saved(session); until.Request != "" && (!saved.Unsettled() || !session.Attached()) {
 		l.thread, l.reader = thread.Resume(saved, nil), session.Reader(offset)
 	} else if offset > 0 {
 		outline, err := timeline.Open(session)

@@ -17,7 +17,8 @@ import (
 const (
 	indexFile    = "index.json"
 	indexVersion = 1
-	farBehind    = 1 << 20
+	// farBehind is how many unread bytes make it worth looking for the runner's snapshot.
+	farBehind    = 256 << 10
 	saveInterval = 10 * time.Second
 )
 

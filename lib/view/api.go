@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"agentd/lib/agent"
+	"agentd/lib/bill"
 	"agentd/lib/event"
 	"agentd/lib/secret"
 	"agentd/lib/store"
@@ -191,6 +192,9 @@ func (s *Server) removeSession(w http.ResponseWriter, r *http.Request) error {
 	err = s.withFeed(r, func(f *feed) error {
 		if f.attached {
 			return &problem{http.StatusConflict, "It is still running. Stop it first."}
+		}
+		if _, err := bill.Load(f.session.State); err != nil { // a log may hold the only record of a charge
+			return err
 		}
 		return f.session.Remove()
 	})

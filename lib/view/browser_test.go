@@ -192,10 +192,11 @@ func TestALongThreadOpensAtItsEndAndLeavesAReaderAlone(t *testing.T) {
 	page.Await(`document.querySelectorAll(".card").length == 100 && scroller.scrollTop > 1000`)
 	page.Click("#earlier")
 	page.Await(`document.querySelectorAll(".card").length == 152 && earlier.hidden && !latest.hidden`)
-	place := page.Value("scroller.scrollTop")
+	const where = `new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(Math.round(thread.children[52].getBoundingClientRect().top)))))`
+	place := page.Value(where)
 	world.Run("agent-run", "--session", "last", "!echo from the terminal")
 	page.AwaitText(".output", "from the terminal")
-	if now := page.Value("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(scroller.scrollTop))))"); now != place {
+	if now := page.Value(where); now != place || len(place) > 3 {
 		t.Errorf("the reader was moved from %s to %s", place, now)
 	}
 }

@@ -48,7 +48,7 @@ func TestThePastLooksAsItDidLiveAndWorksByKeyboard(t *testing.T) {
 	press(input.ArrowRight)
 	page.AwaitText(".output", "late")
 	press(input.ArrowLeft)
-	page.Await("!thread.innerText.includes('late\\n') && scrub.value == " + seq)
+	page.Await("!document.querySelector('.output').innerText.includes('late') && scrub.value == " + seq)
 	press(input.ShiftLeft, input.ArrowRight)
 	page.Await("document.querySelector('.edit') && !thread.innerText.includes('Finished')")
 	page.Click("#range")

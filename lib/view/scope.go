@@ -52,7 +52,7 @@ func (s *Server) permit(route route, w http.ResponseWriter, r *http.Request) err
 	if err != nil {
 		return err
 	}
-	if deed := beyondOps(cfg, request); deed != "" {
+	if deed := beyondOps(cfg, request.Request); deed != "" {
 		return &problem{http.StatusForbidden, "Only an admin token may " + deed + "."}
 	}
 	return nil
@@ -64,6 +64,7 @@ func beyondOps(cfg *config.Config, request store.Request) string {
 	// What is harmless is listed, so that a new field is the admin's until somebody decides otherwise.
 	rest := request.Setup
 	rest.Cwd, rest.Approval, rest.Model, rest.Plan, rest.MaxSteps, rest.MaxCost = "", "", "", "", 0, 0
+	rest.Name, rest.Pin = "", ""
 	switch mode := cfg.Get(config.Approval); {
 	case request.Answer == event.Always:
 		return "answer always, which saves a rule; allow it once instead"

@@ -106,10 +106,11 @@ export function reveal(seq) {
 export async function loadEarlier() {
   /** @type {Window} */
   const earlier = await call(`${sessionPath}/cards?before=${held.from}`);
-  const fromEnd = scroller.scrollHeight - scroller.scrollTop;
+  const anchor = find("#thread > :not([hidden])", HTMLElement);
+  const top = anchor.getBoundingClientRect().top;
   following = false;
   find("#thread", HTMLElement).prepend(...earlier.cards.map((card) => parse(card.html)));
   held.from = earlier.from;
   find("#earlier", HTMLElement).hidden = earlier.from === 0;
-  scroller.scrollTop = scroller.scrollHeight - fromEnd;
+  scroller.scrollTop += anchor.getBoundingClientRect().top - top;
 }
