@@ -31,6 +31,6 @@ func writeNotice(w http.ResponseWriter, p *problem) {
 
 // offline is the page that the service worker keeps for when the server cannot be reached.
 func (*Server) offline(w http.ResponseWriter, _ *http.Request) error {
-	writeNotice(w, &problem{http.StatusOK, "This device is offline, or the viewer is not running. Sessions do not need it to carry on, and the page will catch up."})
+	writeNotice(w, &problem{http.StatusOK, "This device is offline, or the viewer is not running. Running sessions carry on without this page."})
 	return nil
 }

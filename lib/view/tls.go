@@ -25,7 +25,7 @@ func (s *Server) TLS(cfg *config.Config, tell func(format string, args ...any)) 
 	case !cfg.ServesTLS():
 		return nil, nil
 	case chain != "":
-		choose, err = ownCertificate(config.Absolute("", chain), config.Absolute("", cmp.Or(key, chain)))
+		choose, err = ownCertificate(config.Absolute(".", chain), config.Absolute(".", cmp.Or(key, chain)))
 	case key != "":
 		err = errors.New("tls_key is set, but not tls_cert; name the certificate too")
 	default:
