@@ -1,6 +1,10 @@
 # Made by agent-view --completion fish.
 complete -c agent-view -l listen -r -d 'listen at ADDR (default: 127.0.0.1:7717)'
 complete -c agent-view -l hosts -r -d 'also answer to the host NAMES, separated by commas'
+complete -c agent-view -l public-url -r -d 'a proxy serves the viewer at URL'
+complete -c agent-view -l tls -d 'serve HTTPS, from a generated authority unless a certificate is named'
+complete -c agent-view -l tls-cert -r -d 'serve HTTPS with the certificate chain in FILE'
+complete -c agent-view -l tls-key -r -d 'that certificate'\''s key is in FILE'
 complete -c agent-view -l env-file -r -d 'also read settings and keys from FILE'
 complete -c agent-view -l state -r -d 'keep everything in DIR (default: ~/.local/state/agent)'
 complete -c agent-view -l completion -x -a 'bash zsh fish' -d 'print the completion script for SHELL: bash, zsh or fish'
