@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -25,20 +24,17 @@ const (
 // unanswered is the result of a question whose turn ended first.
 const unanswered = "[not answered, because the turn ended first]"
 
-var ownGroups = sync.OnceValue(func() toolhost.Catalog {
+func ownGroups() toolhost.Catalog {
 	return toolhost.Catalog{
 		ownGroup(askUser, "Ask the user and wait. Only for what you cannot find out or safely assume.",
 			`{"type":"object","properties":{"question":{"type":"string"},"choices":{"type":"array","items":{"type":"string"}}},"required":["question"]}`),
 		ownGroup(loadTools, "Load a group of tools.",
 			`{"type":"object","properties":{"group":{"type":"string"}},"required":["group"]}`),
 	}
-})
+}
 
 func ownGroup(name, description, schema string) *toolhost.Group {
 	spec := tool.Spec{ToolSchema: event.ToolSchema{Name: name, Description: description, InputSchema: jsontext.Value(schema)}, ReadOnly: true}
-	if err := spec.Prepare(); err != nil {
-		panic(err)
-	}
 	return &toolhost.Group{Name: name, State: toolhost.Usable, Own: true, Tools: []tool.Spec{spec}}
 }
 

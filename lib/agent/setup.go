@@ -110,6 +110,6 @@ func (r *Runner) prepareTurn(ctx context.Context) error {
 	if err := checkSetup(setup); err != nil {
 		return &ending{event.Failed, event.CodeRefused, sentence("this session cannot go on here: " + err.Error())}
 	}
-	r.turnState = turnState{catalog: r.withOwnTools(toolhost.Discover(ctx, r.config, setup.Cwd)), spentBefore: standing.Spent, spentLast: standing.Spent}
+	r.turnState = turnState{catalog: r.withOwnTools(toolhost.Rediscover(ctx, r.config, setup.Cwd)), spentBefore: standing.Spent, spentLast: standing.Spent}
 	return nil
 }

@@ -21,7 +21,7 @@ var everyday = []string{"sh", "fs", "browser", "web"}
 // shelved returns the groups that the model must load before it is told of their tools: the largest
 // of the others, until the rest fit. One that it has had stays, so that the prompt does not change back.
 func (r *Runner) shelved(had []event.ToolSchema) (shelved []string) {
-	if loader, _ := r.catalog.Find(loadTools); loader == nil || !loader.Own {
+	if !slices.ContainsFunc(r.catalog, func(group *toolhost.Group) bool { return group.Own && group.Name == loadTools }) {
 		return nil
 	}
 	optional := slices.DeleteFunc(slices.Clone(r.catalog), func(group *toolhost.Group) bool {

@@ -58,6 +58,8 @@ type Group struct {
 	Tools      []tool.Spec `json:"tools"`
 	// Own marks tools that the runner carries out itself.
 	Own bool `json:"-"`
+
+	prepared sync.Once
 }
 
 // SideBySide reports whether calls of a tool may run beside others that only read. A plain tool has
@@ -87,13 +89,15 @@ func (g *Group) Schemas() []event.ToolSchema {
 // Catalog is every group that was found.
 type Catalog []*Group
 
-// Find returns the usable tool with this name.
+// Find returns the usable tool with this name, ready to check arguments.
 func (c Catalog) Find(name string) (*Group, *tool.Spec) {
+	isNamed := func(spec tool.Spec) bool { return spec.Name == name }
 	for _, group := range c {
-		for i := range group.Tools {
-			if group.Tools[i].Name == name {
-				return group, &group.Tools[i]
-			}
+		if slices.ContainsFunc(group.Tools, isNamed) {
+			group.prepared.Do(group.prepare)
+		}
+		if i := slices.IndexFunc(group.Tools, isNamed); i >= 0 {
+			return group, &group.Tools[i]
 		}
 	}
 	return nil, nil
@@ -111,6 +115,15 @@ func (c Catalog) Handoff(name string) (*Group, *tool.Spec) {
 
 // Discover asks every tool that may run to describe itself.
 func Discover(ctx context.Context, cfg *config.Config, cwd string) Catalog {
+	return discover(ctx, cfg, cwd, nil)
+}
+
+// Rediscover is Discover that spares the bundled tools the question while nothing has changed.
+func Rediscover(ctx context.Context, cfg *config.Config, cwd string) Catalog {
+	return discover(ctx, cfg, cwd, openDescriptions(cfg.Dir))
+}
+
+func discover(ctx context.Context, cfg *config.Config, cwd string, cache *descriptions) Catalog {
 	found := executables(cfg.Dir)
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(name string) bool { return slices.Contains(expected, name) })
 	environment := Environment(cfg, cwd)
@@ -127,7 +140,7 @@ func Discover(ctx context.Context, cfg *config.Config, cwd string) Catalog {
 		case trusted != "" && !bundled(group.Path) && trusted != contentSum(group.Path):
 			group.Reason = fmt.Sprintf("the agent may have written %s; a person must read it, then run: agent-config trust %s", group.Path, name)
 		default:
-			describing.Go(func() { group.describe(ctx, cwd, environment) })
+			describing.Go(func() { group.describe(ctx, cwd, environment, cache) })
 		}
 	}
 	describing.Wait()
@@ -175,28 +188,49 @@ func executables(state store.Dir) map[string]string {
 	return found
 }
 
-func (g *Group) describe(ctx context.Context, cwd string, environment []string) {
-	description := tool.Description{Ready: true}
+func (g *Group) describe(ctx context.Context, cwd string, environment []string, cache *descriptions) {
+	if output, ok := cache.load(g); ok && g.adopt(output) == nil {
+		return
+	}
 	output, err := runDescribe(ctx, g.Path, cwd, environment)
-	if err == nil && json.Unmarshal(store.TrimLine(output), &description, event.Lenient) != nil {
-		err = errors.New("did not print a JSON description; see agent-tool(5)")
+	if err == nil {
+		err = g.adopt(output)
 	}
 	if err != nil {
 		g.Reason = fmt.Sprintf("%s --describe %v", filepath.Base(g.Path), err)
 		return
 	}
+	if !bundled(g.Path) {
+		g.prepared.Do(g.prepare)
+	}
+	cache.save(g, output)
+}
+
+func (g *Group) adopt(output []byte) error {
+	description := tool.Description{Ready: true}
+	if json.Unmarshal(store.TrimLine(output), &description, event.Lenient) != nil {
+		return errors.New("did not print a JSON description; see agent-tool(5)")
+	}
 	if !description.Ready {
 		g.Reason = cmp.Or(description.Reason, "it says that it is not ready")
-		return
+		return nil
 	}
-	g.State, g.Summary, g.Persistent, g.Parallel = Usable, description.Summary, description.Persistent, description.Parallel
-	for _, spec := range description.Tools {
+	g.State, g.Summary, g.Tools = Usable, description.Summary, description.Tools
+	g.Persistent, g.Parallel = description.Persistent, description.Parallel
+	return nil
+}
+
+// prepare compiles the schemas. Ours are known to be sound, so for them it waits until one is called.
+func (g *Group) prepare() {
+	var sound []tool.Spec
+	for _, spec := range g.Tools {
 		if err := spec.Prepare(); err != nil {
 			g.leftOut(err.Error())
 		} else {
-			g.Tools = append(g.Tools, spec)
+			sound = append(sound, spec)
 		}
 	}
+	g.Tools = sound
 }
 
 func (g *Group) leftOut(why string) {
