@@ -1,0 +1,189 @@
+package agent_test
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"agentd/lib/event"
+	"agentd/lib/testkit"
+)
+
+// onEveryWire runs a test against each kind of server, whose replies come from answer.
+func onEveryWire(t *testing.T, test func(t *testing.T, model *testkit.Model)) {
+	for _, wire := range testkit.Wires {
+		t.Run(fmt.Sprint(wire), func(t *testing.T) {
+			t.Parallel()
+			test(t, testkit.NewModelOn(t, wire, ""))
+		})
+	}
+}
+
+func asksForSummary(request testkit.Request) bool {
+	return len(request.Tools) == 0 && strings.Contains(request.Last(), "Write the summary")
+}
+
+func lastEnd(world *testkit.World) *event.Event {
+	ends := testkit.Events(world.Last(), event.TurnEnd)
+	return ends[len(ends)-1]
+}
+
+func count(world *testkit.World, kind event.Type) int { return len(testkit.Events(world.Last(), kind)) }
+
+// bigResults has the model read so many results of 80,000 characters, and answers requests for a summary.
+func bigResults(results int32, summarise func() string) func(testkit.Request) string {
+	var read atomic.Int32
+	return func(request testkit.Request) string {
+		if asksForSummary(request) {
+			return summarise()
+		}
+		if n := read.Add(1); n <= results {
+			return fmt.Sprintf(`call read_file {"path":"big.txt","offset":%d}`, n)
+		}
+		return "say Finished."
+	}
+}
+
+func writeBigFile(world *testkit.World) {
+	world.Write("big.txt", strings.Repeat(strings.Repeat("some words ", 9)+"\n", 800))
+}
+
+func TestALongToolLoopIsCompactedBeforeItOverflows(t *testing.T) {
+	onEveryWire(t, func(t *testing.T, model *testkit.Model) {
+		model.Window, model.Answer = 32_000, bigResults(40, func() string { return "say Reading." })
+		world := testkit.NewWorld(t, append(model.Env(), "AGENT_CONTEXT_WINDOW=32000")...)
+		writeBigFile(world)
+		if answer := world.Run("agent-run", "read it all"); answer != "Finished." || count(world, event.ToolResult) != 40 {
+			t.Errorf("the answer is %q, after %d results", answer, count(world, event.ToolResult))
+		}
+		summaries, tries := count(world, event.ContextSummary), 0
+		for _, notice := range testkit.Events(world.Last(), event.Notice) {
+			if notice.Code == event.CodeCompacting {
+				tries++
+			}
+		}
+		if summaries < 10 || summaries > 20 || tries != summaries {
+			t.Errorf("%d summaries from %d tries", summaries, tries)
+		}
+		for i, request := range model.Requests() {
+			if len(request.Body) > 4*32_000 {
+				t.Fatalf("request %d has %d bytes", i+1, len(request.Body))
+			}
+		}
+	})
+}
+
+func TestAnOverflowIsCompactedWhenTheWindowIsNotKnown(t *testing.T) {
+	onEveryWire(t, func(t *testing.T, model *testkit.Model) {
+		model.Window, model.Answer = 32_000, bigResults(8, func() string { return "say Reading." })
+		world := testkit.NewWorld(t, append(model.Env(), "AGENT_CONTEXT_WINDOW=1000000")...)
+		writeBigFile(world)
+		if answer := world.Run("agent-run", "read it all"); answer != "Finished." || count(world, event.ContextSummary) < 2 {
+			t.Errorf("the answer is %q, after %d summaries", answer, count(world, event.ContextSummary))
+		}
+	})
+}
+
+func TestASummariserThatOverflowsIsGivenUpOn(t *testing.T) {
+	onEveryWire(t, func(t *testing.T, model *testkit.Model) {
+		var broken atomic.Bool
+		broken.Store(true)
+		model.Answer = bigResults(3, func() string {
+			if broken.Load() {
+				return `status 400 {"error":{"code":"context_length_exceeded","message":"prompt is too long"}}`
+			}
+			return "say Reading."
+		})
+		world := testkit.NewWorld(t, append(model.Env(), "AGENT_CONTEXT_WINDOW=32000")...)
+		writeBigFile(world)
+		_ = world.Command("agent-run", "read it all").Run()
+		var sizes []int
+		for _, request := range model.Requests() {
+			if asksForSummary(request) {
+				sizes = append(sizes, len(request.Body))
+			}
+		}
+		if end := lastEnd(world); end.Code != event.CodeOverflow || len(sizes) != 3 || sizes[2] > sizes[0]/4 {
+			t.Fatalf("it ended with %q after requests of %v bytes", end.Text, sizes)
+		}
+		broken.Store(false)
+		if answer := world.Run("agent-run", "--session", "last", "continue"); answer != "Finished." {
+			t.Errorf("the session could not go on: %q", answer)
+		}
+	})
+}
+
+func TestCompactionKeepsRulesTaskAndChanges(t *testing.T) {
+	onEveryWire(t, func(t *testing.T, model *testkit.Model) {
+		var summaries atomic.Int32
+		reading := bigResults(5, func() string { return fmt.Sprintf("say SUMMARY-%d", summaries.Add(1)) })
+		model.Answer = func(request testkit.Request) string {
+			switch len(model.Requests()) {
+			case 1:
+				return "think Hmm.\n" + `call write_file {"path":"made.txt","content":"OLD-CONTENT"}`
+			case 2:
+				return "say Written."
+			}
+			return reading(request)
+		}
+		world := testkit.NewWorld(t, append(model.Env(), "AGENT_CONTEXT_WINDOW=32000")...)
+		writeBigFile(world)
+		world.Write("AGENTS.md", "RULE-MARKER")
+		world.Run("agent-run", "TASK-MARKER: write  it")
+		world.Run("agent-run", "--session", "last", "LATER-MARKER: now read")
+		requests := model.Requests()
+		last := requests[len(requests)-1].Body
+		for _, want := range []string{"RULE-MARKER", "TASK-MARKER: write  it", "LATER-MARKER: now read", "made.txt", "SUMMARY-2"} {
+			if strings.Count(last, want) != 1 {
+				t.Errorf("after two summaries, the request holds %q %d times", want, strings.Count(last, want))
+			}
+		}
+		if strings.Contains(last, "OLD-CONTENT") || strings.Contains(last, "SUMMARY-1") || strings.Contains(last, "Hmm.") {
+			t.Error("something older than the summary was replayed")
+		}
+		if second := requests[len(requests)-3]; !asksForSummary(second) || !strings.Contains(second.Last(), "SUMMARY-1") {
+			t.Error("the second summary was not made from the first")
+		}
+		if thread := world.Run("agent-replay", "last"); !strings.Contains(thread, "OLD-CONTENT") || !strings.Contains(thread, "SUMMARY-2") {
+			t.Errorf("the thread is not whole:\n%.2000s", thread)
+		}
+		world.Run("agent-log", "verify")
+	})
+}
+
+func TestTheLoopGuard(t *testing.T) {
+	const a, b, poll = `call list_dir {}`, `call bash {"command":"echo same"}`, `call bash {"command":"echo . >> polls; wc -l < polls"}`
+	for name, c := range map[string]struct {
+		cycle          []string
+		env            string
+		nudges, rounds int
+	}{
+		"one call":  {[]string{b}, "AGENT_LOOP_GUARD=", 1, 5},
+		"two calls": {[]string{a, b}, "AGENT_LOOP_GUARD=", 1, 10},
+		"polling":   {[]string{poll}, "AGENT_LOOP_GUARD=", 0, 12},
+		"off":       {[]string{a}, "AGENT_LOOP_GUARD=off", 0, 12},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onEveryWire(t, func(t *testing.T, model *testkit.Model) {
+				model.Answer = func(testkit.Request) string { return c.cycle[len(model.Requests())%len(c.cycle)] }
+				world := testkit.NewWorld(t, append(model.Env(), c.env)...)
+				_ = world.Command("agent-run", "--max-steps", "12", "go").Run()
+				requests, end := model.Requests(), lastEnd(world)
+				nudges := strings.Count(requests[len(requests)-1].Body, "Try another way")
+				if len(requests) != c.rounds || nudges != c.nudges || end.Reason != event.Limit || (end.Code == event.CodeLoop) != (nudges > 0) {
+					t.Errorf("%d rounds and %d nudges, then: %s", len(requests), nudges, end.Text)
+				}
+			})
+		})
+	}
+}
+
+func TestPollingThatWaitsPassesTheLoopGuard(t *testing.T) {
+	t.Parallel()
+	model := testkit.NewModel(t, strings.Repeat(`call bash {"command":"sleep 1; echo pending"}`+"\n\n", 3)+"say Ready.")
+	world := testkit.NewWorld(t, model.Env()...)
+	if world.Run("agent-run", "wait for it"); strings.Contains(model.Requests()[3].Body, "Try another way") {
+		t.Error("it was nudged")
+	}
+}
