@@ -112,7 +112,7 @@ func (r *Runner) attempt(ctx context.Context, endpoint model.Endpoint, request m
 		if thought+said != "" {
 			r.record(event.Event{Type: event.AssistantAbandoned, Text: said, Reasoning: thought})
 		}
-		r.recordUsage(endpoint, request, reply, err)
+		r.recordUsage(endpoint, request, reply)
 		return model.Reply{}, err
 	}
 	for i := range reply.Calls {
@@ -128,14 +128,14 @@ func (r *Runner) attempt(ctx context.Context, endpoint model.Endpoint, request m
 
 func (r *Runner) attemptAside(ctx context.Context, endpoint model.Endpoint, request model.Request) (model.Reply, error) {
 	reply, err := endpoint.Ask(ctx, request, model.Listener{})
-	r.recordUsage(endpoint, request, reply, err)
+	r.recordUsage(endpoint, request, reply)
 	r.observe(ctx, endpoint, reply, err)
 	return reply, err
 }
 
 // recordUsage charges for a request that has no assistant.message, unless it was refused before any work was done.
-func (r *Runner) recordUsage(endpoint model.Endpoint, request model.Request, reply model.Reply, err error) {
-	if err == nil || reply.Usage != nil || reply.Text+reply.Reasoning != "" || len(reply.Calls) > 0 {
+func (r *Runner) recordUsage(endpoint model.Endpoint, request model.Request, reply model.Reply) {
+	if reply.Begun {
 		r.record(event.Event{Type: event.ModelUsage, Usage: r.charge(endpoint.Origin, request, reply)})
 	}
 }

@@ -31,11 +31,15 @@ func (e Endpoint) send(ctx context.Context, method, address string, body []byte)
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("User-Agent", "agentd")
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
 	e.wire().authorize(request.Header, e.Key)
+	return do(request)
+}
+
+func do(request *http.Request) (*http.Response, error) {
+	request.Header.Set("User-Agent", "agentd")
 	response, err := httpClient().Do(request)
 	if err != nil || response.StatusCode < http.StatusMultipleChoices {
 		return response, err
@@ -48,12 +52,11 @@ func (e Endpoint) send(ctx context.Context, method, address string, body []byte)
 // Ask makes one attempt at a request. It returns a *Failure unless ctx ended.
 func (e Endpoint) Ask(ctx context.Context, request Request, listener Listener) (Reply, error) {
 	for first := true; ; first = false {
-		extras := &extras{origin: e.Origin}
-		sent := e.encode(request, extras)
+		extras, sent := &extras{origin: e.Origin}, e.encode(request)
 		if sent.shed && first {
 			listener.notice(event.CodePicturesShed, "The oldest pictures are left out from here on, to stay within what providers take.")
 		}
-		reply, err := e.stream(ctx, sent, listener)
+		reply, err := e.stream(ctx, sent, extras, listener)
 		reply.LeastInput = sent.words
 		failure, ok := errors.AsType[*Failure](err)
 		switch refused := ok && failure.status >= 400 && failure.status < 500 && failure.Kind != Overflow && failure.Kind != BadKey && !failure.Limited; {
@@ -69,13 +72,13 @@ func (e Endpoint) Ask(ctx context.Context, request Request, listener Listener) (
 	}
 }
 
-func (e Endpoint) stream(ctx context.Context, sent encoded, listener Listener) (Reply, error) {
+func (e Endpoint) stream(ctx context.Context, sent encoded, x *extras, listener Listener) (Reply, error) {
 	attempt, abandon := context.WithCancelCause(ctx)
 	silence := time.AfterFunc(e.Idle, func() {
 		abandon(&Failure{Retry: true, Message: fmt.Sprintf("the model said nothing for %s (the model_idle setting)", e.Idle)})
 	})
 	var reply Reply
-	response, err := e.send(attempt, http.MethodPost, e.wire().route(e), sent.body)
+	response, err := e.wire().post(attempt, e, x, sent.pieces)
 	if err == nil {
 		a := &assembly{listener: listener, prefix: sent.checksum}
 		if response.Header.Get("Server") == "llama.cpp" {

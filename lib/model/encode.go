@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"context"
 	"hash/crc32"
 	"net/http"
 	"regexp"
@@ -17,12 +18,11 @@ import (
 
 type object = map[string]any
 
-// wire is a protocol. A request is its head, then a list that only ever grows.
+// wire is a protocol. A request is its parameters, then a preamble, then a list that only ever grows.
 type wire interface {
-	route(e Endpoint) string
 	authorize(header http.Header, key string)
-	// parameters may change between requests without a change in what the model has been told.
-	parameters(e Endpoint, x *extras) object
+	// post sends the conversation after the parameters, which may change without changing what the model has been told.
+	post(ctx context.Context, e Endpoint, x *extras, conversation [][]byte) (*http.Response, error)
 	// preamble returns the prompt and the tools, and opens the list of messages.
 	preamble(request Request) []byte
 	// encode returns a message as items of that list, or of a group in it.
@@ -72,21 +72,18 @@ type memo struct {
 
 // encoded is a request as it is sent.
 type encoded struct {
-	body     []byte
+	// pieces are the last members of a JSON object, and its end.
+	pieces [][]byte
 	checksum uint32
 	words    int
 	// shed says that pictures which the last request had are left out.
 	shed bool
 }
 
-func (e Endpoint) encode(request Request, x *extras) encoded {
+func (e Endpoint) encode(request Request) encoded {
 	w := e.wire()
-	head, preamble := event.JSON(w.parameters(e, x)), w.preamble(request)
-	head[len(head)-1] = ','
-	if len(head) == len("{}") {
-		head = head[:1]
-	}
-	pieces := append(make([][]byte, 0, 2*len(request.Messages)+8), head, preamble)
+	preamble := w.preamble(request)
+	pieces := append(make([][]byte, 0, 2*len(request.Messages)+4), preamble)
 	sent := encoded{words: countWords(request.System)}
 	for _, tool := range request.Tools {
 		sent.words += countWords(tool.Description) + bytes.Count(tool.InputSchema, []byte(`":`))
@@ -114,7 +111,7 @@ func (e Endpoint) encode(request Request, x *extras) encoded {
 			pieces, group = append(pieces, nextGroup, []byte(opening)), opening
 		case opening != group:
 			pieces, group = append(pieces, []byte(opening)), opening
-		case len(pieces) > 2 || preamble[len(preamble)-1] != '[':
+		case len(pieces) > 1 || preamble[len(preamble)-1] != '[':
 			pieces = append(pieces, comma)
 		}
 		ends[0], pieces = len(pieces), append(pieces, m.memo.data)
@@ -126,11 +123,18 @@ func (e Endpoint) encode(request Request, x *extras) encoded {
 	if group != "" {
 		pieces = append(pieces, end)
 	}
-	sent.body = bytes.Join(append(pieces, end), nil)
+	sent.pieces = append(pieces, end)
 	return sent
 }
 
 var comma, nextGroup, end = []byte(","), []byte("]},"), []byte("]}")
+
+// spliced returns a request's body.
+func spliced(parameters object, conversation [][]byte) []byte {
+	head := event.JSON(parameters)
+	head[len(head)-1] = ','
+	return bytes.Join(append([][]byte{head}, conversation...), nil)
+}
 
 // opened returns members as they stand inside an object, followed by the start of a list.
 func opened(members object, list string) []byte {
@@ -200,7 +204,11 @@ func (p part) with(item object) object {
 
 // ownBlocks returns the message's Blocks if this model can read them.
 func (m outgoing) ownBlocks(e Endpoint, blocks jsontext.Value) jsontext.Value {
-	if m.Origin != e.Origin || m.memo.forgotten || blocks.Kind() != '{' {
+	writer := m.Origin
+	if e.Provider == "deepseek" { // its reasoning is plain text, which any of its models wants back
+		writer.Model = e.Model
+	}
+	if writer != e.Origin || m.memo.forgotten || blocks.Kind() != '{' {
 		return nil
 	}
 	return blocks

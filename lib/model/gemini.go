@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"net/url"
 	"strings"
@@ -20,8 +21,9 @@ const (
 	unsigned = "skip_thought_signature_validator"
 )
 
-func (geminiWire) route(e Endpoint) string {
-	return versioned(e.BaseURL, "/v1beta") + "/models/" + url.PathEscape(strings.TrimPrefix(e.Model, "models/")) + ":streamGenerateContent?alt=sse"
+func (w geminiWire) post(ctx context.Context, e Endpoint, x *extras, conversation [][]byte) (*http.Response, error) {
+	route := "/models/" + url.PathEscape(strings.TrimPrefix(e.Model, "models/")) + ":streamGenerateContent?alt=sse"
+	return e.send(ctx, http.MethodPost, versioned(e.BaseURL, "/v1beta")+route, spliced(w.parameters(e, x), conversation))
 }
 
 func (geminiWire) authorize(header http.Header, key string) {

@@ -51,10 +51,17 @@ type listed struct {
 	Pricing jsontext.Value `json:"pricing"`
 }
 
-func (e Endpoint) get(ctx context.Context, address string, patience time.Duration) (jsontext.Value, error) {
+// get reads a JSON object. With no address, that is the list of models where OpenAI has it.
+func (e Endpoint) get(ctx context.Context, address string, patience time.Duration) (_ jsontext.Value, err error) {
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	response, err := e.send(limited, http.MethodGet, address, nil)
+	var response *http.Response
+	if x := new(exchange); address == "" {
+		_, err = x.client(e).ListModels(limited)
+		response = x.response
+	} else {
+		response, err = e.send(limited, http.MethodGet, address, nil)
+	}
 	if err != nil {
 		return nil, e.explain(ctx, err)
 	}
@@ -68,7 +75,7 @@ func (e Endpoint) get(ctx context.Context, address string, patience time.Duratio
 
 // Offers lists the server's models that can hold a conversation.
 func (e Endpoint) Offers(ctx context.Context) ([]Offer, error) {
-	address := e.BaseURL + "/models"
+	var address string
 	switch e.Wire {
 	case Messages:
 		address = versioned(e.BaseURL, "/v1") + "/models?limit=1000"

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -23,7 +24,9 @@ const (
 
 var ephemeral = jsontext.Value(`{"type":"ephemeral"}`)
 
-func (messagesWire) route(e Endpoint) string { return versioned(e.BaseURL, "/v1") + "/messages" }
+func (w messagesWire) post(ctx context.Context, e Endpoint, x *extras, conversation [][]byte) (*http.Response, error) {
+	return e.send(ctx, http.MethodPost, versioned(e.BaseURL, "/v1")+"/messages", spliced(w.parameters(e, x), conversation))
+}
 
 // versioned completes an address that is given as the vendor's own programs take it.
 func versioned(baseURL, version string) string {

@@ -91,6 +91,8 @@ type Reply struct {
 	Blocks    jsontext.Value
 	// CutOff says that the reply reached the model's output limit.
 	CutOff bool
+	// Begun says that the model did some work, which may be billed.
+	Begun bool
 	// Server is llamacpp or ollama if the reply shows as much.
 	Server string
 	// LeastInput is a count of tokens that the request cannot have been under.

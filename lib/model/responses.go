@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"strings"
 
@@ -13,7 +14,10 @@ import (
 // responsesWire is OpenAI's Responses, with nothing stored on the server.
 type responsesWire struct{}
 
-func (responsesWire) route(e Endpoint) string                  { return e.BaseURL + "/responses" }
+func (w responsesWire) post(ctx context.Context, e Endpoint, x *extras, conversation [][]byte) (*http.Response, error) {
+	return e.send(ctx, http.MethodPost, e.BaseURL+"/responses", spliced(w.parameters(e, x), conversation))
+}
+
 func (responsesWire) authorize(header http.Header, key string) { bearer(header, key) }
 func (responsesWire) opening(Role) string                      { return "" }
 
@@ -43,11 +47,18 @@ func (responsesWire) parameters(e Endpoint, x *extras) object {
 }
 
 func (responsesWire) preamble(request Request) []byte {
+	type function struct {
+		Type        string         `json:"type"`
+		Name        string         `json:"name"`
+		Description string         `json:"description"`
+		Parameters  jsontext.Value `json:"parameters"`
+		Strict      bool           `json:"strict"`
+	}
 	members := object{"instructions": request.System}
 	var tools []function
 	for _, t := range request.Tools {
 		// Strict is the default here, and would make every optional argument required.
-		tools = append(tools, function{"function", t.Name, t.Description, t.InputSchema, new(false)})
+		tools = append(tools, function{"function", t.Name, t.Description, t.InputSchema, false})
 		members["tools"] = tools
 	}
 	return opened(members, "input")

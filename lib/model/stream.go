@@ -142,7 +142,7 @@ func (a *assembly) count(usage event.Usage) {
 }
 
 func (a *assembly) reply() Reply {
-	reply := Reply{Text: a.text.String(), Reasoning: a.reasoning.String(), Usage: a.usage, CutOff: a.cutOff, Server: a.server}
+	reply := Reply{Text: a.text.String(), Reasoning: a.reasoning.String(), Usage: a.usage, CutOff: a.cutOff, Server: a.server, Begun: a.size > 0 || a.usage != nil}
 	for i, call := range a.calls {
 		reply.Calls = append(reply.Calls, call.finished(a.cutOff && i == len(a.calls)-1))
 	}

@@ -35,9 +35,17 @@ func readChat(m *Model, _ *http.Request, body object, request *Request) {
 		demand(m.Wire != "deepseek" || message["role"] != "assistant" || message.has("reasoning_content"),
 			"The `reasoning_content` in the thinking mode must be passed back to the API.")
 		for _, call := range message.list("tool_calls") {
-			m.demandOwed(call.only("id type function extra_content").text("id"), reasoning)
+			m.demandOwed(m.reader(request)+call.only("id type function extra_content").text("id"), reasoning)
 		}
 	}
+}
+
+// reader names the model that is owed its reasoning. All of DeepSeek's want each other's.
+func (m *Model) reader(request *Request) string {
+	if m.Wire == "deepseek" {
+		return ""
+	}
+	return request.Model
 }
 
 type chatSpeaker struct{ *performance }
@@ -71,12 +79,12 @@ func (s chatSpeaker) call(id, name string, arguments [2]string) {
 	switch signature := s.model.sign(s.thought); {
 	case s.thought == "" || s.calls > 0:
 	case s.model.Wire == "deepseek":
-		s.model.owed.Store(id, s.thought)
+		s.model.owed.Store(s.model.reader(&s.request)+id, s.thought)
 	case s.model.Wire == "openrouter":
 		text, encrypted := object{"type": "reasoning.text", "index": 0, "signature": signature}, object{"type": "reasoning.encrypted", "index": 1, "data": signature}
 		s.delta(object{"reasoning_details": []object{text, encrypted}})
 		text["text"] = s.thought
-		s.model.owed.Store(id, encode([]object{text, encrypted}))
+		s.model.owed.Store(s.model.reader(&s.request)+id, encode([]object{text, encrypted}))
 	}
 	if s.model.Wire == "ollama" { // it sends each call whole, and has given them all one index
 		s.delta(object{"tool_calls": []object{{"index": 0, "id": id, "type": "function", "function": object{"name": name, "arguments": arguments[0] + arguments[1]}}}})

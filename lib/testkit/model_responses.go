@@ -33,7 +33,7 @@ func readResponses(m *Model, _ *http.Request, body object, request *Request) {
 			reasoning, follower = item.text("encrypted_content"), "after_"+id
 		case "function_call":
 			demand(!item.has("id") || reasoning != "", "Item of type 'function_call' was provided without its required 'reasoning' item")
-			m.demandOwed(item.only("type id call_id name arguments").text("call_id"), reasoning)
+			m.demandOwed(request.Model+item.only("type id call_id name arguments").text("call_id"), reasoning)
 			request.addCall(item.text("call_id"), item.text("name"), item.text("arguments"))
 		case "function_call_output":
 			request.add("tool", item.only("type call_id output").text("output")).ToolCallID, reasoning = item.text("call_id"), ""
@@ -114,7 +114,7 @@ func (s *responsesSpeaker) think(word string) {
 
 func (s *responsesSpeaker) call(id, name string, arguments [2]string) {
 	if s.open(object{"type": "function_call", "call_id": id, "name": name, "arguments": ""}); s.encrypted != "" {
-		s.model.owed.Store(id, s.encrypted)
+		s.model.owed.Store(s.request.Model+id, s.encrypted)
 	}
 	s.delta("function_call_arguments", arguments[0])
 	s.delta("function_call_arguments", arguments[1])
