@@ -73,7 +73,7 @@ type memo struct {
 // encoded is a request as it is sent.
 type encoded struct {
 	// pieces are the last members of a JSON object, and its end.
-	pieces [][]byte
+	pieces   [][]byte
 	checksum uint32
 	words    int
 	// shed says that pictures which the last request had are left out.

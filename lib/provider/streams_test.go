@@ -11,10 +11,11 @@ import (
 )
 
 func TestAStreamThatOnlyPingsIsTriedAgainAndOneThatStaysOpenIsNot(t *testing.T) {
+	t.Parallel()
 	onEveryWire(t, "say Half\nping\n\nsay Whole.\nend\nhang", func(t trial) {
-		t.set("AGENT_MODEL_IDLE=1s")
+		t.set("AGENT_MODEL_IDLE=2s")
 		t.answers("Whole.", "go")
-		t.holds(fmt.Sprint(t.notices(event.CodeRetry)), "said nothing for 1s")
+		t.holds(fmt.Sprint(t.notices(event.CodeRetry)), "said nothing for 2s")
 		t.requests(2)
 	})
 }

@@ -3,6 +3,7 @@ package provider_test
 import (
 	"bytes"
 	"strings"
+	"sync"
 	"testing"
 
 	"agentd/lib/event"
@@ -18,13 +19,11 @@ type trial struct {
 
 // onEveryWire runs one script and one test against each provider's server.
 func onEveryWire(t *testing.T, script string, test func(trial)) {
-	t.Parallel()
+	var wires sync.WaitGroup // not t.Parallel, which would have them wait for a core even while they only wait
 	for _, wire := range testkit.Wires {
-		t.Run(string(wire), func(t *testing.T) {
-			t.Parallel()
-			test(newTrial(t, wire, script))
-		})
+		wires.Go(func() { t.Run(string(wire), func(t *testing.T) { test(newTrial(t, wire, script)) }) })
 	}
+	wires.Wait()
 }
 
 func newTrial(t *testing.T, wire testkit.Wire, script string) trial {
