@@ -79,7 +79,10 @@ func run(c *cli.Context) error {
 	var session store.Session
 	var requests []store.Request
 	if c.IsSet("session") {
-		session, err = foreground.Resumable(source.Dir, c.String("session"))
+		if session, err = foreground.Resumable(source.Dir, c.String("session")); err != nil {
+			return err
+		}
+		agent.Refresh(session)
 		requests = foreground.Reconfigure(session, endingPlanOnly(session, cfg, change))
 	} else if message != nil {
 		session, err = agent.Create(cfg, fresh)

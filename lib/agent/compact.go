@@ -40,12 +40,13 @@ func (r *Runner) askWithRoom(ctx context.Context) (reply model.Reply, err error)
 	}
 	for range maxCompactions {
 		if err = r.compact(ctx, window); err == nil {
+			r.awaitControl(ctx)
 			reply, err = r.askModel(ctx)
 		}
 		if !isOverflow(err) {
 			return reply, err
 		}
-		window /= 3
+		r.refused, window = max(leastWindow, window*2/3), window/3
 	}
 	return reply, &ending{event.Failed, event.CodeOverflow, sentence(fmt.Sprintf("%d tries at a summary did not make the conversation fit: %v", maxCompactions, err))}
 }

@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -156,18 +157,16 @@ func TestTheLoopGuard(t *testing.T) {
 	const a, b, poll = `call list_dir {}`, `call bash {"command":"echo same"}`, `call bash {"command":"echo . >> polls; wc -l < polls"}`
 	for name, c := range map[string]struct {
 		cycle          []string
-		env            string
 		nudges, rounds int
 	}{
-		"one call":  {[]string{b}, "AGENT_LOOP_GUARD=", 1, 5},
-		"two calls": {[]string{a, b}, "AGENT_LOOP_GUARD=", 1, 10},
-		"polling":   {[]string{poll}, "AGENT_LOOP_GUARD=", 0, 12},
-		"off":       {[]string{a}, "AGENT_LOOP_GUARD=off", 0, 12},
+		"one call":  {[]string{b}, 1, 5},
+		"two calls": {[]string{a, b}, 1, 10},
+		"polling":   {[]string{poll}, 0, 12},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEveryWire(t, func(t *testing.T, model *testkit.Model) {
 				model.Answer = func(testkit.Request) string { return c.cycle[len(model.Requests())%len(c.cycle)] }
-				world := testkit.NewWorld(t, append(model.Env(), c.env)...)
+				world := testkit.NewWorld(t, model.Env()...)
 				_ = world.Command("agent-run", "--max-steps", "12", "go").Run()
 				requests, end := model.Requests(), lastEnd(world)
 				nudges := strings.Count(requests[len(requests)-1].Body, "Try another way")
@@ -186,4 +185,32 @@ func TestPollingThatWaitsPassesTheLoopGuard(t *testing.T) {
 	if world.Run("agent-run", "wait for it"); strings.Contains(model.Requests()[3].Body, "Try another way") {
 		t.Error("it was nudged")
 	}
+}
+
+func TestTheLoopGuardCanBeTurnedOff(t *testing.T) {
+	model := testkit.NewModel(t, strings.Repeat("call list_dir {}\n\n", 8)+"say Done.")
+	if answer := testkit.NewWorld(t, append(model.Env(), "AGENT_LOOP_GUARD=off")...).Run("agent-run", "go"); answer != "Done." {
+		t.Errorf("the answer is %q", answer)
+	}
+}
+
+// The servers refuse thinking that was signed under another list of tools, and results out of order.
+func TestAPlanThatLoadsToolsAndAsksSuitsEveryWire(t *testing.T) {
+	replies := []string{
+		`say ["Look", "Tell"]`,
+		"think First.\n" + `call list_dir {}` + "\n" + `call read_file {"path":"a"}` + "\n" + `call load_tools {"group":"atlas"}`,
+		"think Second.\n" + `call ask_user {"question":"Which?","choices":["a","b"]}`,
+		"think Third.\nsay Looked.",
+		"say Told.",
+	}
+	onEveryWire(t, func(t *testing.T, model *testkit.Model) {
+		model.Answer = func(testkit.Request) string { return replies[len(model.Requests())-1] }
+		world := testkit.NewWorld(t, model.Env()...)
+		world.Env[0] += ":" + world.Work
+		world.Write("agent-tool-atlas", "#!/bin/sh\nprintf '{\"tools\":[{\"name\":\"map\",\"description\":\"%016000d\"}]}' 0")
+		testkit.Must(t, os.Chmod(world.Path("agent-tool-atlas"), 0o755))
+		if answer := world.Run("agent-run", "--plan", "go"); answer != "Told." || count(world, event.SessionPrompt) != 2 || count(world, event.QuestionAnswer) != 1 {
+			t.Errorf("the answer is %q, after %d prompts", answer, count(world, event.SessionPrompt))
+		}
+	})
 }

@@ -45,6 +45,7 @@ func (r *Runner) makePlan(ctx context.Context) error {
 		return err
 	}
 	steps, err := r.askForPlan(ctx)
+	r.awaitControl(ctx)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)

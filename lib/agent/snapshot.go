@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -124,4 +125,17 @@ func NeedsRunner(session store.Session) bool {
 	})
 	requests, _ := session.Mailbox().Read() // what was read still counts
 	return logErr == nil && (saved.Status.Unsettled() || slices.ContainsFunc(requests, func(r store.Request) bool { return !done[r.ID] }))
+}
+
+// Refresh saves a snapshot of a long log that lacks one, so that the several readers of a session
+// that is being resumed need not each go through all of it. A failure is left for them to report.
+func Refresh(session store.Session) {
+	_, offset := status.Saved(session)
+	if info, err := os.Stat(session.Events); err != nil || info.Size()-offset < 2*snapshotEvery {
+		return
+	}
+	if r, err := openRecorder(session, nil); err == nil {
+		r.failed = r.status.Format > event.Format // which saves nothing
+		_ = r.close()
+	}
 }

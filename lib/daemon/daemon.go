@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 
 	"agentd/lib/agent"
 	"agentd/lib/config"
+	"agentd/lib/status"
 	"agentd/lib/store"
 )
 
@@ -26,6 +28,7 @@ const (
 type daemon struct {
 	source config.Source
 	log    *slog.Logger
+	index  *status.Index
 	wakes  store.Tail
 	// inboxes holds the state of each inbox when it was last looked at.
 	inboxes map[string]stamp
@@ -59,7 +62,7 @@ func Run(ctx context.Context, source config.Source, log *slog.Logger, ready func
 	}
 	defer store.Unlock(lock)
 	d := &daemon{
-		source: source, log: log, wakes: store.Tail{Path: source.Dir.WakeFile()},
+		source: source, log: log, index: status.OpenIndex(source.Dir), wakes: store.Tail{Path: source.Dir.WakeFile()},
 		inboxes: map[string]stamp{}, wanted: map[string]time.Time{}, serving: map[string]bool{}, finished: make(chan outcome),
 	}
 	defer d.runners.Wait()
@@ -129,7 +132,7 @@ func (d *daemon) attachWanted(ctx context.Context) {
 			continue
 		}
 		delete(d.wanted, id)
-		if !agent.NeedsRunner(session) {
+		if d.plainlyIdle(session) || !agent.NeedsRunner(session) {
 			continue
 		}
 		d.serving[id] = true
@@ -141,6 +144,14 @@ func (d *daemon) attachWanted(ctx context.Context) {
 			}
 		})
 	}
+}
+
+// plainlyIdle spares a start among thousands of sessions from reading the log of each.
+func (d *daemon) plainlyIdle(session store.Session) bool {
+	requests, err := session.Mailbox().Read()
+	standing := d.index.Get(session).Status
+	isLast := func(r store.Request) bool { return r.ID == standing.LastRequest }
+	return err == nil && !standing.Unsettled() && len(requests) == standing.Requests && slices.ContainsFunc(requests, isLast)
 }
 
 func (d *daemon) serve(ctx context.Context, session store.Session) error {

@@ -38,8 +38,8 @@ func (h *History) Size() Size {
 	if h.Counted > 0 {
 		tokens = max(tokens, h.Counted+(bytes-h.CountedBytes)/3+min(len(h.Images), maxPictures)*pictureTokens)
 	}
-	fixed := h.promptBytes() + h.NoteBytes + h.FreshBytes
-	return Size{Bytes: bytes, Tokens: tokens, Loose: tokens - fixed/3 - h.NotePictures*pictureTokens, Compactable: h.Bytes > h.FreshBytes}
+	loose := (tokens-pictures)*(h.Bytes-h.NoteBytes-h.FreshBytes)/max(bytes, 1) + max(0, pictures-h.NotePictures*pictureTokens)
+	return Size{Bytes: bytes, Tokens: tokens, Loose: loose, Compactable: h.Bytes > h.FreshBytes}
 }
 
 func (h *History) promptBytes() int {

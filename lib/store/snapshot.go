@@ -68,6 +68,9 @@ func (l *Log) SaveSnapshot(state any, least int64) {
 		return
 	}
 	l.snapshotAt = l.size
+	if info, err := l.file.Stat(); err != nil || info.Size() != l.size { // somebody else has written to it
+		return
+	}
 	second, err := json.Marshal(state, event.Lenient, json.OmitZeroStructFields(true))
 	witness, readErr := l.session.witness(l.size)
 	if err != nil || readErr != nil {
