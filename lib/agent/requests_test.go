@@ -27,13 +27,20 @@ func TestEachRequestExtendsTheLastAcrossARestart(t *testing.T) {
 	if !strings.Contains(requests[3].Body, `"reasoning_content":"Hmm."`) {
 		t.Error("the server's reasoning was not sent back")
 	}
-	var first struct {
-		Tools    json.RawMessage
-		Messages []struct{ Content json.RawMessage }
-	}
-	testkit.Must(t, json.Unmarshal([]byte(requests[0].Body), &first))
-	if size := len(first.Tools) + len(first.Messages[0].Content); size > 5200 {
-		t.Errorf("the prompt and schemas take %d bytes", size)
+}
+
+func TestThePromptAndSchemasStaySmall(t *testing.T) {
+	for limit, env := range map[int][]string{5200: {"AGENT_TOOLS_BROWSER=off", "AGENT_TOOLS_WEB=off"}, 16_000: nil} {
+		model := testkit.NewModel(t, "say Hello.")
+		testkit.NewWorld(t, append(model.Env(), env...)...).Run("agent-run", "hello")
+		var first struct {
+			Tools    json.RawMessage
+			Messages []struct{ Content json.RawMessage }
+		}
+		testkit.Must(t, json.Unmarshal([]byte(model.Requests()[0].Body), &first))
+		if size := len(first.Tools) + len(first.Messages[0].Content); size > limit {
+			t.Errorf("with %v, the prompt and schemas take %d bytes", env, size)
+		}
 	}
 }
 
