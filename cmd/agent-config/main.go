@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"agentd/lib/doctor"
 	"agentd/lib/plain"
 	"agentd/lib/policy"
+	"agentd/lib/provider"
 	"agentd/lib/toolhost"
 )
 
@@ -28,9 +30,11 @@ func main() {
 		Description: `Changes apply from the next turn, without a restart.
 
 Examples:
+  pass show anthropic | agent-config key anthropic
+  agent-config providers
+  agent-config models --refresh openrouter
   agent-config set base_url http://localhost:11434/v1
   agent-config set model qwen3:8b
-  pass show openrouter | agent-config key
   agent-config allow 'git push'
   agent-config doctor`,
 		Flags: []cli.Flag{command.EnvFileFlag()},
@@ -39,10 +43,6 @@ Examples:
 			{Name: "get", ArgsUsage: "KEY", Usage: "print a setting's value", Action: with(1, 1, get)},
 			{Name: "set", ArgsUsage: "KEY VALUE", Usage: "save a setting", Action: with(2, 2, set)},
 			{Name: "unset", ArgsUsage: "KEY", Usage: "remove a saved setting", Action: with(1, 1, set)},
-			{Name: "key", Usage: "save a server's key, read from the terminal or stdin", Action: with(0, 0, key), Flags: []cli.Flag{
-				command.SettingFlag(config.BaseURL, "the key is for the server at `URL` (default: the one in force)"),
-				command.Bool("remove", "remove the key instead"),
-			}},
 			{Name: "rules", Usage: `list the "always allow" rules`, Flags: []cli.Flag{asJSON}, Action: with(0, 0, rules)},
 			{Name: "allow", ArgsUsage: "RULE", Usage: "add one, such as rm or 'git push'", Action: with(1, -1, allow)},
 			{Name: "revoke", ArgsUsage: "RULE", Usage: "remove one", Action: with(1, -1, revoke)},
@@ -53,7 +53,7 @@ Examples:
 			}},
 			tokenCommand,
 			{Name: "doctor", Usage: "check the state directory, the tools, the model and the daemon", Flags: []cli.Flag{asJSON}, Action: checkUp},
-		}, secretCommands...),
+		}, slices.Concat(providerCommands, secretCommands)...),
 	})
 }
 
@@ -101,25 +101,26 @@ func list(c *cli.Context, cfg *config.Config) error {
 		value, origin := cfg.Find(setting)
 		items = append(items, listed{setting.Key, value, origin, setting.Help})
 	}
-	key := listed{Key: "(key)", Help: "the key for base_url, which is never shown"}
-	if value, source := cfg.Key(cfg.Get(config.BaseURL)); value != "" {
+	key := listed{Key: "(key)", Origin: config.FromDefault, Help: "the key of the provider in force, which is never shown"}
+	inForce := provider.InForce(cfg)
+	if value, source := cfg.ProviderKey(inForce.Provider, inForce.BaseURL); value != "" {
 		key.Value, key.Origin = "set", source.Origin
 	}
 	return show(c, slices.Insert(items, 2, key), func(item listed) []string { return []string{item.Key, item.Value, string(item.Origin)} })
 }
 
 func get(c *cli.Context, cfg *config.Config) error {
-	setting, err := config.Lookup(c.Args().First())
+	setting, err := config.Named(c.Args().First())
 	if err != nil {
 		return command.Usagef("%v", err)
 	}
-	_, err = fmt.Println(plain.Inert(cfg.Get(setting)))
+	_, err = fmt.Println(plain.Inert(cmp.Or(cfg.Get(ownSetting(cfg, setting, "")), cfg.Get(setting))))
 	return err
 }
 
 func set(c *cli.Context, cfg *config.Config) error {
 	value := strings.TrimSpace(c.Args().Get(1))
-	setting, err := config.Lookup(c.Args().First())
+	setting, err := config.Named(c.Args().First())
 	if err == nil {
 		err = setting.Check(value)
 	}
@@ -132,7 +133,10 @@ func set(c *cli.Context, cfg *config.Config) error {
 	if _, origin := cfg.Find(setting); origin.BeatsSaved() {
 		command.Warnf(c.App.Name, "note: %s is set here, and beats the saved value", setting.Variable())
 	}
-	return config.Save(cfg.Dir, setting, value)
+	if setting.Key == config.BaseURL.Key && value != "" {
+		err = yieldProvider(c, cfg)
+	}
+	return errors.Join(err, config.Save(cfg.Dir, ownSetting(cfg, setting, value), value))
 }
 
 // checkTarget refuses a setting that is well formed, but about something that is not there.
@@ -152,21 +156,6 @@ func checkTarget(cfg *config.Config, setting config.Setting, value string) error
 		return fmt.Errorf("%s is a tool in the group %s; set %s.%[2]s", name, group.Name, family)
 	}
 	return fmt.Errorf("there is no group %q; agent-config tools lists them", name)
-}
-
-func key(c *cli.Context, cfg *config.Config) error {
-	server := config.Server(cfg.Get(config.BaseURL))
-	if server == "" {
-		return command.Usagef("a key belongs to one server; set base_url first, or pass --base-url")
-	}
-	if c.Bool("remove") {
-		return config.SaveKey(cfg.Dir, server, "")
-	}
-	typed, err := readHidden("Key for " + server + ": ")
-	if err != nil {
-		return err
-	}
-	return config.SaveKey(cfg.Dir, server, strings.TrimSpace(typed))
 }
 
 func rules(c *cli.Context, cfg *config.Config) error {

@@ -180,7 +180,6 @@ type Choice struct{ Provider, BaseURL, Model string }
 // Choice returns the model in force, and the parts of it that a flag or the environment names.
 // With no provider named, it leaves that to the caller, which knows the catalogue.
 func (c *Config) Choice() (inForce, outright Choice) {
-	beatsSaved := func(rank int) bool { return rank < len(c.layers) && c.layers[rank].origin.BeatsSaved() }
 	inForce, serverRank := c.server(0)
 	name, modelRank := c.ranked(0, Model.Variable())
 	if provider, rest := SplitReference(name); provider != "" && modelRank <= serverRank {
@@ -190,11 +189,12 @@ func (c *Config) Choice() (inForce, outright Choice) {
 		name, serverRank = rest, modelRank
 	} else if provider != "" && provider == inForce.Provider {
 		name = rest
-	} else if owner := c.ownerOfModel(modelRank); provider != "" || (modelRank >= serverRank && owner != "" && owner != inForce.Provider) {
+	} else if provider != "" || (modelRank >= serverRank && !c.meantFor(modelRank, inForce)) {
 		name = ""
 	}
 	if v, ok := VendorNamed(inForce.Provider); ok {
-		if own, rank := c.ranked(0, v.ModelSetting().Variable()); own != "" && (name == "" || rank < modelRank || (rank == modelRank && inForce.BaseURL == "")) {
+		own, rank := c.ranked(0, v.ModelSetting().Variable())
+		if own != "" && (name == "" || rank < modelRank || (rank == modelRank && inForce.BaseURL == "" && !c.outright(rank))) {
 			name, modelRank = own, rank
 		}
 		if inForce.BaseURL == "" {
@@ -202,10 +202,10 @@ func (c *Config) Choice() (inForce, outright Choice) {
 		}
 	}
 	inForce.Model = name
-	if beatsSaved(serverRank) {
+	if c.outright(serverRank) {
 		outright.Provider, outright.BaseURL = inForce.Provider, inForce.BaseURL
 	}
-	if beatsSaved(modelRank) {
+	if c.outright(modelRank) {
 		outright.Model = name
 	}
 	return inForce, outright
@@ -227,11 +227,18 @@ func (c *Config) server(from int) (Choice, int) {
 	return Choice{}, len(c.layers)
 }
 
-// ownerOfModel returns the provider that a layer's model setting was meant for, if that is known.
-func (c *Config) ownerOfModel(rank int) string {
-	if address, at := c.ranked(rank, BaseURL.Variable()); address != "" && at == rank && c.layers[rank].origin == FromSaved {
-		return ProviderAt(address)
+func (c *Config) outright(rank int) bool {
+	return rank < len(c.layers) && c.layers[rank].origin.BeatsSaved()
+}
+
+// meantFor reports whether a layer's model setting may go to a server that is named there or in a stronger layer.
+func (c *Config) meantFor(rank int, server Choice) bool {
+	owner, at := c.server(rank)
+	if address, saved := c.ranked(rank, BaseURL.Variable()); address != "" && saved == rank && !c.outright(rank) {
+		return ProviderAt(address) == server.Provider
 	}
-	owner, _ := c.server(rank)
-	return owner.Provider
+	if c.outright(rank) && at > rank { // it was named with no server beside it
+		return true
+	}
+	return owner.Provider == server.Provider || (owner.Provider == "" && (server.BaseURL != "" || server.Provider == Compatible))
 }
