@@ -1,4 +1,4 @@
-package history_test
+package history
 
 import (
 	"fmt"
@@ -10,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"agentd/lib/event"
-	"agentd/lib/history"
 	"agentd/lib/model"
 	"agentd/lib/testkit"
 )
@@ -36,7 +35,7 @@ func anyEvent(random *rand.Rand, calls *int) *event.Event {
 
 func TestAnyLogGivesAValidRequestAndSurvivesASnapshot(t *testing.T) {
 	for seed, random := range testkit.Seeded(300) {
-		var whole, resumed history.History
+		var whole, resumed History
 		calls := 0
 		for range 40 {
 			e := anyEvent(random, &calls)
@@ -45,7 +44,7 @@ func TestAnyLogGivesAValidRequestAndSurvivesASnapshot(t *testing.T) {
 			if random.IntN(8) == 0 {
 				saved, err := json.Marshal(&resumed, json.OmitZeroStructFields(true))
 				testkit.Must(t, err)
-				resumed = history.History{}
+				resumed = History{}
 				testkit.Must(t, json.Unmarshal(saved, &resumed))
 			}
 		}
@@ -76,7 +75,7 @@ func TestATranscriptFitsItsRoom(t *testing.T) {
 		}
 		messages = append(messages, &model.Message{Role: model.Tool, Text: "LAST"})
 		room := 1000 + random.IntN(50_000)
-		text := history.Transcript(messages, room)
+		text := Transcript(messages, room)
 		if len(text) > room+40 || !utf8.ValidString(text) || !strings.HasPrefix(text, "User: FIRST") || !strings.HasSuffix(text, "LAST") {
 			t.Fatalf("case %d: %d bytes in a room of %d: %.100q", seed, len(text), room, text)
 		}
@@ -84,7 +83,7 @@ func TestATranscriptFitsItsRoom(t *testing.T) {
 }
 
 func TestWhatIsCarriedWhenNotEverythingFits(t *testing.T) {
-	var h history.History
+	var h History
 	for i, text := range []string{"FIRST", "OLD" + strings.Repeat(".", 300), "NEWER", "LIVE" + strings.Repeat(".", 900)} {
 		if i > 0 {
 			h.Apply(&event.Event{Type: event.TurnEnd})
