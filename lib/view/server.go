@@ -49,7 +49,7 @@ var accessRoutes = []route{
 
 // routes lists all that the server answers. Every one of them is behind the gate.
 func routes() []route {
-	return slices.Concat(sessionRoutes, modelRoutes, accessRoutes)
+	return slices.Concat(sessionRoutes, exportRoutes, settingsRoutes, modelRoutes, accessRoutes)
 }
 
 // Handler returns the whole viewer.

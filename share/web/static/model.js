@@ -17,8 +17,13 @@ export function openModelForm() {
 
 /** @param {string} url */
 export function choosePreset(url) {
+  const { dataset } = find(`.presets [value="${CSS.escape(url)}"]`, HTMLElement, form);
+  const key = find("[name=key]", HTMLInputElement, form);
+  if (address.value !== url) key.value = ""; // it was typed for another server
   address.value = url;
-  model.focus();
+  model.value = dataset.model ?? "";
+  key.placeholder = "needsKey" in dataset ? "Paste a key" : "Local servers need none";
+  ("needsKey" in dataset ? key : model).focus();
 }
 
 /** Checks and saves the form. The session on show moves to that model too. */
