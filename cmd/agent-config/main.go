@@ -52,6 +52,7 @@ Examples:
 				command.Bool("renew", "make a new token first, which signs out all who used the old one"),
 			}},
 			tokenCommand,
+			instructionsCommand,
 			{Name: "doctor", Usage: "check the state directory, the tools, the model and the daemon", Flags: []cli.Flag{asJSON}, Action: checkUp},
 		}, slices.Concat(providerCommands, secretCommands)...),
 	})

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/urfave/cli/v2"
 
+	"agentd/lib/bill"
 	"agentd/lib/command"
 	"agentd/lib/config"
 	"agentd/lib/console"
@@ -33,6 +34,12 @@ func collect(c *cli.Context) error {
 	policy := retention.Policy{Age: cfg.KeptFor(), Size: cfg.Bytes(config.KeepSize), DryRun: c.Bool("dry-run")}
 	if policy.Age == 0 && policy.Size == 0 {
 		return command.Usagef("no limit is set, so nothing was removed; pass --keep-for 30d or --keep-size 5GB, or save keep_for or keep_size with agent-config set")
+	}
+	if !policy.DryRun {
+		// The ledger must first have any charge that only a log holds.
+		if _, err := bill.Load(cfg.Dir); err != nil {
+			return err
+		}
 	}
 	verdicts, left, err := policy.Apply(cfg.Dir)
 	verb := map[bool]string{true: "would remove", false: "removed"}[policy.DryRun]

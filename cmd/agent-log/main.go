@@ -46,6 +46,7 @@ Examples:
 			{Name: "rm", ArgsUsage: "SESSION...", Usage: "remove sessions for good", Action: remove, Flags: []cli.Flag{
 				command.Bool("force", "remove one that is running, which ends it", "f"),
 			}},
+			gcCommand,
 		},
 	})
 }

@@ -21,6 +21,8 @@ complete -c agent-config -n '__fish_seen_subcommand_from url' -l renew -d 'make 
 complete -c agent-config -n __fish_use_subcommand -f -a token -d 'list, create or revoke the viewer'\''s tokens, or sign a phone in'
 complete -c agent-config -n '__fish_seen_subcommand_from token' -l scope -r -d 'what it allows, as SCOPE: read-only, ops or admin (default: read-only, and ops for a phone)'
 complete -c agent-config -n '__fish_seen_subcommand_from token' -l json -d 'print one JSON object a line'
+complete -c agent-config -n __fish_use_subcommand -f -a instructions -d 'print the standing instructions, or replace them with FILE (- for stdin)'
+complete -c agent-config -n '__fish_seen_subcommand_from instructions' -l remove -d 'remove them instead'
 complete -c agent-config -n __fish_use_subcommand -f -a doctor -d 'check the state directory, the tools, the model and the daemon'
 complete -c agent-config -n '__fish_seen_subcommand_from doctor' -l json -d 'print one JSON object a line'
 complete -c agent-config -n __fish_use_subcommand -f -a providers -d 'list the providers, the one in force, and where each key comes from'

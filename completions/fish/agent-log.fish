@@ -27,3 +27,8 @@ complete -c agent-log -n '__fish_seen_subcommand_from cost' -a 'last (agent-log 
 complete -c agent-log -n __fish_use_subcommand -f -a rm -d 'remove sessions for good'
 complete -c agent-log -n '__fish_seen_subcommand_from rm' -l force -s f -d 'remove one that is running, which ends it'
 complete -c agent-log -n '__fish_seen_subcommand_from rm' -a 'last (agent-log ls 2>/dev/null | cut -d'\'' '\'' -f1)'
+complete -c agent-log -n __fish_use_subcommand -f -a gc -d 'remove the sessions that are past a limit of age or size'
+complete -c agent-log -n '__fish_seen_subcommand_from gc' -l keep-for -r -d 'remove sessions idle for longer than AGE, such as 30d'
+complete -c agent-log -n '__fish_seen_subcommand_from gc' -l keep-size -r -d 'remove the longest idle until all fit in SIZE, such as 5GB'
+complete -c agent-log -n '__fish_seen_subcommand_from gc' -l dry-run -s n -d 'say what would be removed, and remove nothing'
+complete -c agent-log -n '__fish_seen_subcommand_from gc' -l json -d 'print one JSON object a line'

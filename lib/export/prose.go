@@ -136,7 +136,10 @@ func (r rewriter) inline(block ast.Node) string {
 func (r rewriter) writeLeaf(out *bytes.Buffer, node ast.Node, inTable bool) bool {
 	switch node := node.(type) {
 	case *ast.Text:
-		text := html.UnescapeString(string(util.UnescapePunctuations(node.Value(r.source))))
+		if runsOn(node) && node.NextSibling() != nil && node.NextSibling().Kind() == ast.KindText {
+			break // the parser splits words, so a run is written whole at its end
+		}
+		text := html.UnescapeString(string(util.UnescapePunctuations(r.runEndingAt(node))))
 		if out.WriteString(escape(strings.ReplaceAll(text, "\n", " "))); node.HardLineBreak() {
 			out.WriteString("  \n")
 		} else if node.SoftLineBreak() {
@@ -167,6 +170,22 @@ func (r rewriter) writeLeaf(out *bytes.Buffer, node ast.Node, inTable bool) bool
 		return false
 	}
 	return true
+}
+
+func runsOn(node ast.Node) bool {
+	text, ok := node.(*ast.Text)
+	return ok && !text.SoftLineBreak() && !text.HardLineBreak()
+}
+
+func (r rewriter) runEndingAt(last *ast.Text) (run []byte) {
+	var first ast.Node = last
+	for runsOn(first.PreviousSibling()) {
+		first = first.PreviousSibling()
+	}
+	for node := first; node != last.NextSibling(); node = node.NextSibling() {
+		run = append(run, node.(*ast.Text).Value(r.source)...)
+	}
+	return run
 }
 
 // writeLink opens or closes a link. One to anywhere but the web is left as its text.
