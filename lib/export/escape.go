@@ -8,8 +8,8 @@ import (
 )
 
 var (
-	// Tags and brackets become entities: a bare address before a backslash would swallow it.
-	punctuation = strings.NewReplacer("<", "&lt;", "[", "&#91;", "&", "&amp;", `\`, `\\`, "`", "&#96;", "*", `\*`, "|", `\|`, "~", `\~`)
+	// A < becomes an entity, since a bare address would swallow a backslash before it.
+	punctuation = strings.NewReplacer("<", "&lt;", "[", `\[`, "]", `\]`, "&", "&amp;", `\`, `\\`, "`", "\\`", "*", `\*`, "|", `\|`, "~", `\~`)
 	// An underscore inside a word means nothing.
 	underscores = regexp.MustCompile(`\b_+|_+\b`)
 	blockStart  = regexp.MustCompile(`(?m)^[ \t]*(\d*)([-+=#>:]|[.)](?:\s|$)|~~~)`)

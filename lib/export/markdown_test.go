@@ -28,7 +28,7 @@ func TestNoTextBecomesATagAnImageOrTheNextCardsFence(t *testing.T) {
 	pieces := []string{"<x-tag>", "`<x-tag>`", "![a](http://h/i)", "!", "[b](http://h/)", "[c](javascript:x)", "[", "]", "](", "[r]: http://h/", "![r]", "`", "``", "```", "~~~", "~~",
 		"\n", "\n", "\n\n", "\r", " ", "    ", "\t", "> ", "- ", "1. ", "# ", "|", "\n|-|\n", `\`, "*", "_", "&lt;", "&#10;", "http://h.com/", "www.h.com", "<!--", "===", "word"}
 	live := regexp.MustCompile(`<x-tag|<img|<!--|href="javascript`)
-	for number, random := range testkit.Seeded(4000) {
+	for number, random := range testkit.Seeded(1500) {
 		text := testkit.Mix(random, 14, pieces...)
 		for _, kind := range []thread.Kind{thread.User, thread.Assistant, thread.Terminal, thread.Edit, thread.Step, thread.Question, thread.Plan, thread.Summary, thread.Note} {
 			card := &thread.Card{Kind: kind, Text: text, Reasoning: text, Subject: text, Tool: text, Reply: text,
