@@ -51,7 +51,8 @@ func (d detacher) detachChildren(parent *html.Node, card *thread.Card) {
 				before.Data = strings.TrimSuffix(before.Data, " · ")
 			}
 			parent.RemoveChild(node)
-		case toServer, isControl && hasClass(node, "mark"):
+		case strings.HasPrefix(attribute(node, "href"), "#"): // a card's own link needs no script
+		case toServer:
 			makeSpan(node, attribute(node, "class"))
 		case isControl:
 			parent.RemoveChild(node)

@@ -42,7 +42,7 @@ var loadAssets = sync.OnceValues(func() (assets, error) {
 		style = append(style, read(link[1])...)
 	}
 	style = append(style, read("export.css")...)
-	for _, module := range []string{"dom.js", "film.js", "export.js"} {
+	for _, module := range []string{"dom.js", "export.js", "film.js"} {
 		script = append(script, importLine.ReplaceAll(read(module), nil)...)
 	}
 	policy := "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + hashOf(style) + "; script-src " + hashOf(script)

@@ -107,7 +107,7 @@ func reasonToKeep(session store.Session, summary status.Summary) (string, error)
 	if summary.State == status.New && time.Since(summary.Updated.Time) < settling {
 		return "new", nil
 	}
-	pending, err := status.Pending(session, &summary.Status)
+	pending, err := status.Pending(session, session.Mailbox(), &summary.Status)
 	if len(pending) > 0 {
 		return "queued", nil
 	}

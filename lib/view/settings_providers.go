@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -81,7 +82,7 @@ func (*Server) providersTab(r *http.Request, cfg *config.Config) (any, error) {
 		t.Picked = t.Shown.Model
 	}
 	models := price.List(cfg, vendor.Name)
-	if t.Picked != "" && !slices.ContainsFunc(models, func(m price.Model) bool { return m.ID == t.Picked }) {
+	if t.Picked != "" && !lists(models, t.Picked) {
 		own, _ := price.Lookup(cfg, vendor.Name, t.Picked)
 		own.ID = t.Picked
 		models = slices.Concat([]price.Model{own}, models)
@@ -90,6 +91,10 @@ func (*Server) providersTab(r *http.Request, cfg *config.Config) (any, error) {
 		t.Models = append(t.Models, modelRowOf(m))
 	}
 	return t, nil
+}
+
+func lists(models []price.Model, name string) bool {
+	return slices.ContainsFunc(models, func(m price.Model) bool { return m.ID == name })
 }
 
 // vendorIn returns the provider that a form names, and its model as the settings have it.
@@ -118,11 +123,8 @@ func connectProvider(cfg *config.Config, f form) (outcome, error) {
 	}
 	text := "Saved, but not checked."
 	if f.get("unchecked") == "" {
-		if err := provider.Check(f.Context(), endpoint); err != nil {
+		if text, err = tryEndpoint(f.Context(), cfg, endpoint); err != nil {
 			return outcome{}, refusedByServer(cfg, endpoint, err)
-		}
-		if text = "It works."; len(price.List(cfg, vendor.Name)) == 0 {
-			_ = provider.Refresh(f.Context(), cfg, endpoint) // not every server has a list, and the button says why
 		}
 	}
 	if key != "" {
@@ -133,6 +135,20 @@ func connectProvider(cfg *config.Config, f form) (outcome, error) {
 		err = errors.Join(err, config.Save(cfg.Dir, vendor.AddressSetting(), origin.BaseURL))
 	}
 	return said(text, err)
+}
+
+// tryEndpoint does not hold a missing model against the key, since another can be picked only once that is saved.
+func tryEndpoint(ctx context.Context, cfg *config.Config, endpoint model.Endpoint) (string, error) {
+	err := provider.Check(ctx, endpoint)
+	if failure, ok := errors.AsType[*model.Failure](err); ok && failure.Kind != model.BadKey && !failure.Retry && provider.Refresh(ctx, cfg, endpoint) == nil {
+		if !lists(price.List(cfg, endpoint.Provider), endpoint.Model) {
+			return "Saved, but " + endpoint.Model + " is not offered. Pick another model.", nil
+		}
+	}
+	if err == nil && len(price.List(cfg, endpoint.Provider)) == 0 {
+		_ = provider.Refresh(ctx, cfg, endpoint) // not every server has a list, and the button says why
+	}
+	return "It works, and is saved.", err
 }
 
 func forgetKey(cfg *config.Config, f form) (outcome, error) {

@@ -1,5 +1,7 @@
-// The script of an exported session. lib/export puts it in the file after the modules that it imports.
-import { showFrame } from "./film.js";
+// What an exported session has in place of shell.js. lib/export joins it to dom.js and film.js, without their imports.
+
+/** @type {Record<string, (element: HTMLElement) => unknown>} */
+export const actions = {};
 
 // A picture that recurs is in the file only once.
 const sources = new Map([...document.images].map((image) => [image.dataset.blob, image.src]));
@@ -9,5 +11,5 @@ for (const image of document.images) {
 
 document.addEventListener("click", (event) => {
   const button = event.target instanceof Element && event.target.closest("[data-action=frame]");
-  if (button instanceof HTMLElement) showFrame(button);
+  if (button instanceof HTMLElement) actions.frame(button);
 });
