@@ -78,6 +78,9 @@ func (s *Server) writePage(w http.ResponseWriter, r *http.Request, name string, 
 	here, _ := os.Getwd() // if it is gone, the person is asked for another
 	doc.Model, doc.Workdir = modelFormOf(cfg), cmp.Or(cfg.Get(config.Workdir), here)
 	doc.Approval, doc.Modes = cfg.Get(config.Approval), config.ApprovalModes
+	if !doc.Admin { // only an admin may loosen it
+		doc.Modes = doc.Modes[max(0, slices.Index(doc.Modes, doc.Approval)):]
+	}
 	html, err := page.Render(name, doc)
 	if err != nil {
 		return err

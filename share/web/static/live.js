@@ -55,6 +55,7 @@ function retry() {
 /** @param {Update} update */
 function receive(update) {
   if (update.reload) return location.reload();
+  if (failures > 0) document.dispatchEvent(new Event("reconnected"));
   failures = 0;
   offline.hidden = true;
   wait(silenceLimit, retry);
