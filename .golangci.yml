@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [urfave_cli_no_docs]
+  build-tags: [urfave_cli_no_docs, axe]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, durationcheck, errorlint, gocognit, gocritic, misspell, nolintlint, revive, unconvert, usestdlibvars, wastedassign]

@@ -147,6 +147,9 @@ func body(card *thread.Card) []term.Line {
 	for _, change := range card.Changes {
 		lines = append(lines, drawDiff(change)...)
 	}
+	if card.Deed != "" {
+		lines = append(lines, term.Styled(card.Deed, normal)...)
+	}
 	if frame := card.Latest(); frame != nil && frame.Title+frame.URL != "" {
 		lines = append(lines, term.Styled(plain.OneLine(frame.Title+"  "+frame.URL, 200), faint)...)
 	}

@@ -72,6 +72,8 @@ type Card struct {
 	Tool string
 	// Subject is a call's command, path or other main argument.
 	Subject string
+	// Deed says what a call did, where that is clearer than its Subject.
+	Deed string
 	// Args is dropped once a command or a diff shows the same.
 	Args     jsontext.Value
 	Cwd      string

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentd/lib/event"
+	"agentd/lib/plain"
 	"agentd/lib/status"
 )
 
@@ -60,7 +61,9 @@ func (t *Thread) Apply(e *event.Event, offset int64) *Card {
 		card = add(kindOf(e.Tool), Running)
 		t.openCall(card, e)
 	case event.Notice:
-		card = add(Note, Done)
+		if card = add(Note, Done); e.Code == event.CodeDescribed {
+			card.Text = "A vision model described the picture: " + e.Text
+		}
 	case event.ContextSummary:
 		card = add(Summary, Done)
 	case event.PlanUpdate:
@@ -170,6 +173,10 @@ func (t *Thread) applyToCall(card *Card, e *event.Event) {
 	case event.ToolResult:
 		if card.Text = e.Text; e.Blob != "" {
 			card.Images = []string{e.Blob}
+		}
+		// A ref means nothing to a person, but the result's first line names the element.
+		if deed, _, _ := strings.Cut(e.Text, "\n"); e.Succeeded() && event.Field[string](card.Args, "ref") != "" && strings.HasSuffix(deed, ".") {
+			card.Deed = plain.Shorten(deed, 200)
 		}
 		t.closeCall(card, e)
 	case event.JobEnd:

@@ -88,7 +88,6 @@ func TestAPersonTypesAPasswordIntoTheAgentsBrowser(t *testing.T) {
 	page.Click(".seat") // its middle, where the field is
 	testkit.Must(t, page.InsertText("corr€ct-horsex"))
 	testkit.Must(t, page.Keyboard.Type(input.Backspace, input.Enter))
-	defer func() { for _, e := range testkit.Events(world.Last(), "") { t.Log(e.Type, e.Call, e.Title, e.URL, e.Click, e.Code, len(e.Text)) } }() //DEBUG
 	page.Await(`document.querySelector(".seat img")?.alt == "Account"`)
 	page.Click("[data-action=release]")
 	page.AwaitText(".prose", "Signed in.")
