@@ -35,16 +35,18 @@ linters:
           deny: [{pkg: agentd/, desc: storage and text depend only on events}]
         tools:
           list-mode: lax
-          files: ["**/lib/config/*.go", "**/lib/tool/*.go", "**/lib/tools/*/*.go", "**/lib/policy/*.go", "**/lib/toolhost/*.go"]
+          files: ["**/lib/config/*.go", "**/lib/tool/*.go", "**/lib/tools/*/*.go", "**/lib/policy/*.go", "**/lib/toolhost/*.go",
+            "**/lib/price/*.go", "**/lib/token/*.go", "**/lib/authority/*.go"]
           allow: [agentd/lib/event, agentd/lib/plain, agentd/lib/paths, agentd/lib/testkit, agentd/lib/secret, agentd/lib/term, agentd/lib/internal,
-            agentd/lib/store, agentd/lib/config, agentd/lib/tool$]
+            agentd/lib/store, agentd/lib/config, agentd/lib/tool$, agentd/lib/price]
           deny: [{pkg: agentd/, desc: tools know nothing of models or threads}]
         folds:
           list-mode: lax
-          files: ["**/lib/model/*.go", "**/lib/history/*.go", "**/lib/status/*.go", "**/lib/thread/*.go"]
+          files: ["**/lib/model/*.go", "**/lib/history/*.go", "**/lib/status/*.go", "**/lib/thread/*.go",
+            "**/lib/timeline/*.go", "**/lib/changes/*.go", "**/lib/bill/*.go", "**/lib/provider/*.go"]
           allow: [agentd/lib/event, agentd/lib/plain, agentd/lib/paths, agentd/lib/testkit, agentd/lib/secret, agentd/lib/term, agentd/lib/internal,
-            agentd/lib/store, agentd/lib/model, agentd/lib/status]
-          deny: [{pkg: agentd/, desc: a fold reads the log and nothing else}]
+            agentd/lib/store, agentd/lib/model, agentd/lib/status, agentd/lib/thread, agentd/lib/config, agentd/lib/price, agentd/lib/bill, agentd/lib/provider]
+          deny: [{pkg: agentd/, desc: folds and wires know nothing of runners or pages}]
         runner:
           files: ["**/lib/agent/*.go", "**/lib/daemon/*.go"]
           deny:

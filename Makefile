@@ -45,7 +45,7 @@ install: build
 	$(call put,644,share/bash-completion/completions,completions/bash/*)
 	$(call put,644,share/zsh/site-functions,completions/zsh/*)
 	$(call put,644,share/fish/vendor_completions.d,completions/fish/*)
-	$(call put,644,share/doc/agentd,share/doc/*.md)
+	$(call put,644,share/doc/agentd,share/doc/*.md lib/price/catalogue/NOTICE)
 	$(call put,755,share/doc/agentd/examples,share/examples/*)
 	$(call put,644,lib/sysusers.d,systemd/agentd.conf)
 	for unit in $(UNITS); do \

@@ -1,5 +1,5 @@
 # Made by agent-replay --completion fish.
-complete -c agent-replay -l format -r -d 'write FORMAT: text, md, or html as one file with its pictures'
+complete -c agent-replay -l format -x -a 'text md html' -d 'write FORMAT: text, md, or html as one file with its pictures'
 complete -c agent-replay -l follow -s f -d 'go on as the session does, until Ctrl-C'
 complete -c agent-replay -l speed -r -d 'play at N times the original pace'
 complete -c agent-replay -l max-idle -r -d 'with --speed, shorten pauses to TIME'

@@ -52,7 +52,7 @@ func optionsOf(flags []cli.Flag) []option {
 }
 
 // choices lists the values of the placeholders that have only a few.
-var choices = map[string]string{"MODE": "watch guard ask", "SHELL": "bash zsh fish", "VERSION": "v2 v3"}
+var choices = map[string]string{"MODE": "watch guard ask", "SHELL": "bash zsh fish", "VERSION": "v2 v3", "FORMAT": "text md html"}
 
 func takesSession(usage string) bool {
 	return strings.Contains(usage, " SESSION") || strings.Contains(usage, "[SESSION")

@@ -59,7 +59,8 @@ func markdown(text string) template.HTML {
 	if text = plain.Inert(text); len(text) > maxMarkdown || markdownConverter.Convert([]byte(text), &out) != nil {
 		return template.HTML("<pre>" + html.EscapeString(text) + "</pre>")
 	}
-	return template.HTML(sanitizer.SanitizeBytes(out.Bytes()))
+	// The only input that can get through is a task list's box, which needs a name.
+	return template.HTML(bytes.ReplaceAll(sanitizer.SanitizeBytes(out.Bytes()), []byte("<input "), []byte(`<input aria-label="Done" `)))
 }
 
 // ownNodes colours code, and draws an image as a link, since loading one would tell a stranger what it was asked for.

@@ -18,10 +18,13 @@ func Pending(session store.Session, mailbox *store.Mailbox, standing *Status) ([
 	if len(requests) == standing.Requests && slices.ContainsFunc(requests, isLast) {
 		return nil, nil
 	}
+	saved, offset := store.LoadSnapshot[struct {
+		Done map[string]bool `json:"done"`
+	}](session)
 	done := map[string]bool{}
-	err = session.Reader(0).Skim(func(e *event.Event) error {
+	err = session.Reader(offset).Skim(func(e *event.Event) error {
 		done[e.Request] = true
 		return nil
 	})
-	return slices.DeleteFunc(requests, func(r store.Request) bool { return done[r.ID] }), err
+	return slices.DeleteFunc(requests, func(r store.Request) bool { return saved.Done[r.ID] || done[r.ID] }), err
 }

@@ -27,6 +27,10 @@ function takeText(form) {
 const sessionActions = {
   stop: () => ask({ type: "stop" }),
   say: (button) => ask({ type: "message", text: valueOf(button) }),
+  async proceed() {
+    await ask({ type: "configure", plan: "off" });
+    await ask({ type: "message", text: "Carry out the plan." });
+  },
   cancel: (button) => ask({ type: "cancel", target: valueOf(button) }),
   answer: (button) => ask({ type: "approval", call: callOf(button), answer: valueOf(button) }),
   interrupt: (button) => act(button, "\x03"),
