@@ -20,12 +20,13 @@ func patched(t *testing.T, original []string, file File) []string {
 	var added [][2]any
 	result := slices.Clone(original)
 	for _, line := range slices.Backward(lines) {
-		if line.Mark == '-' {
+		switch line.Mark {
+		case '-':
 			if result[line.Number-1] != line.Text+"\n" {
 				t.Fatalf("line %d is not %q in\n%s", line.Number, line.Text, file.Diff)
 			}
 			result = slices.Delete(result, line.Number-1, line.Number)
-		} else if line.Mark == '+' {
+		case '+':
 			added = append(added, [2]any{line.Number, line.Text + "\n"})
 		}
 	}

@@ -70,7 +70,7 @@ func (r *Request) Check() error {
 			return errors.New(`the message has no "text"`)
 		}
 		if strings.TrimSpace(r.Text) == "!" {
-			return errors.New("put a command after the !")
+			return errors.New("a ! needs a command after it")
 		}
 		if len(r.Text)+len(r.Context) > MaxMessage {
 			return fmt.Errorf("the message is over the limit of %d MiB; put it in a file and name that", MaxMessage>>20)

@@ -2,6 +2,7 @@ package view
 
 import (
 	"bytes"
+	"encoding/hex"
 	"fmt"
 	"image"
 	"image/png"
@@ -130,8 +131,7 @@ func TestFilesGoWithAMessageAndAQueuedOneCanBeCancelled(t *testing.T) {
 	testkit.Must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 30, 20))))
 	page := chromium.Launch(t).Open(world.Viewer("127.0.0.1:0").SignIn, 1200, 800)
 	transfer := func(name, content string) string {
-		bytes := strings.ReplaceAll(fmt.Sprint([]byte(content)), " ", ",")
-		return fmt.Sprintf("(d => (d.items.add(new File([new Uint8Array(%s)], %q)), d))(new DataTransfer())", bytes, name)
+		return fmt.Sprintf("(d => (d.items.add(new File([Uint8Array.from(%q.match(/../g), h => parseInt(h, 16))], %q)), d))(new DataTransfer())", hex.EncodeToString([]byte(content)), name)
 	}
 	page.Value(`composer.dispatchEvent(new ClipboardEvent("paste", {clipboardData: ` + transfer("shot.png", picture.String()) + `}))`)
 	for name, content := range map[string]string{"notes.txt": "\ufeffsome notes\r\n", "../a.zip": "PK\x00\xff", "unwanted": "x"} {
