@@ -30,5 +30,5 @@ func (c *Config) KeptFor() time.Duration {
 		return 0
 	}
 	count, _ := strconv.Atoi(parts[1]) // it is digits
-	return time.Duration(count) * time.Hour * map[string]time.Duration{"h": 1, "d": 24, "w": 7 * 24}[parts[2]]
+	return time.Duration(count*map[string]int{"h": 1, "d": 24, "w": 7 * 24}[parts[2]]) * time.Hour
 }

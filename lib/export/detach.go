@@ -23,11 +23,12 @@ type detacher struct {
 }
 
 func (d detacher) write(out io.Writer, card *thread.Card) error {
-	drawn, err := page.Card(card, "")
-	if err != nil {
-		return err
+	nodes, err := nodesOf(card)
+	if err != nil { // Markdown can nest deeper than the parser of HTML will go
+		flat := *card
+		flat.Text, flat.Subject = fence("text", card.Text), fence("text", card.Subject)
+		nodes, err = nodesOf(&flat)
 	}
-	nodes, err := html.ParseFragment(strings.NewReader(string(drawn)), &html.Node{Type: html.ElementNode, Data: "div", DataAtom: atom.Div})
 	for _, node := range nodes {
 		d.detachChildren(node, card)
 		if err := html.Render(out, node); err != nil {
@@ -35,6 +36,14 @@ func (d detacher) write(out io.Writer, card *thread.Card) error {
 		}
 	}
 	return err
+}
+
+func nodesOf(card *thread.Card) ([]*html.Node, error) {
+	drawn, err := page.Card(card, "")
+	if err != nil {
+		return nil, err
+	}
+	return html.ParseFragment(strings.NewReader(string(drawn)), &html.Node{Type: html.ElementNode, Data: "div", DataAtom: atom.Div})
 }
 
 func (d detacher) detachChildren(parent *html.Node, card *thread.Card) {
@@ -59,6 +68,8 @@ func (d detacher) detachChildren(parent *html.Node, card *thread.Card) {
 			continue
 		case node.DataAtom == atom.Img && card.Older && hasClass(parent, "stage"): // unseen until a frame is picked
 			parent.RemoveChild(node)
+		case node.DataAtom == atom.Input && attribute(node, "aria-label") == "": // a task list's box
+			node.Attr = append(node.Attr, html.Attribute{Key: "aria-label", Val: "Done"})
 		case node.DataAtom == atom.Img:
 			d.inline(node)
 		}

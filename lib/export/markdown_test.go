@@ -56,3 +56,13 @@ func TestAnOrdinaryReplyReadsTheSame(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplyNestedTooDeeplyIsExportedAsText(t *testing.T) {
+	recording := &Recording{cards: []*thread.Card{{Kind: thread.Assistant, Text: strings.Repeat("> ", 600) + "deep"}, {Kind: thread.Note, Text: "after"}}}
+	for name, format := range Formats {
+		var out strings.Builder
+		if err := format.Write(&out, recording); err != nil || !strings.Contains(out.String(), " deep") || !strings.Contains(out.String(), "after") {
+			t.Errorf("%s gave %v, and %d bytes", name, err, out.Len())
+		}
+	}
+}

@@ -11,7 +11,6 @@ import (
 	"agentd/lib/model"
 	"agentd/lib/price"
 	"agentd/lib/provider"
-	"agentd/lib/secret"
 )
 
 var modelRoutes = []route{
@@ -86,16 +85,12 @@ func readChoice(cfg *config.Config, w http.ResponseWriter, r *http.Request) (end
 	return endpoint, typed, checkConnection(origin.BaseURL, typed)
 }
 
-// refusedByServer leaves out any key that the server echoes, and the advice for a bad one, which is to come to this form.
-func refusedByServer(cfg *config.Config, endpoint model.Endpoint, err error) error {
-	text := err.Error()
+// refusedByServer leaves out the advice for a bad key, which is to come to this form.
+func refusedByServer(err error) error {
 	if failure, ok := errors.AsType[*model.Failure](err); ok && failure.Kind == model.BadKey {
-		text = "the key was not accepted: " + failure.Message
+		return &problem{http.StatusBadGateway, "the key was not accepted: " + failure.Message}
 	}
-	if endpoint.Key != "" && !secret.IsStandIn(endpoint.Key) {
-		text = strings.ReplaceAll(text, endpoint.Key, "(the key)")
-	}
-	return &problem{http.StatusBadGateway, cfg.Redactor().Redact(text)}
+	return &problem{http.StatusBadGateway, err.Error()}
 }
 
 func (s *Server) listModels(w http.ResponseWriter, r *http.Request) error {
@@ -109,7 +104,7 @@ func (s *Server) listModels(w http.ResponseWriter, r *http.Request) error {
 	}
 	names, err := endpoint.Models(r.Context())
 	if err != nil {
-		return refusedByServer(cfg, endpoint, err)
+		return refusedByServer(err)
 	}
 	return writeJSON(w, http.StatusOK, names)
 }
@@ -128,7 +123,7 @@ func (s *Server) saveModel(w http.ResponseWriter, r *http.Request) error {
 		return badRequest(errors.New("name a model"))
 	}
 	if err := endpoint.Check(r.Context()); err != nil {
-		return refusedByServer(cfg, endpoint, err)
+		return refusedByServer(err)
 	}
 	if typed != "" {
 		err = config.SaveKey(cfg.Dir, endpoint.BaseURL, typed)

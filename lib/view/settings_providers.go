@@ -19,7 +19,7 @@ import (
 )
 
 var vendorTitles = map[string]string{
-	config.Compatible: "Other server", "openai": "OpenAI", "anthropic": "Anthropic", "gemini": "Gemini", "deepseek": "DeepSeek",
+	config.Compatible: "Custom server", "openai": "OpenAI", "anthropic": "Anthropic", "gemini": "Gemini", "deepseek": "DeepSeek",
 	"openrouter": "OpenRouter", "ollama": "Ollama", "llamacpp": "llama.cpp", "vllm": "vLLM", "lmstudio": "LM Studio", "litellm": "LiteLLM",
 }
 
@@ -66,7 +66,6 @@ func (*Server) providersTab(r *http.Request, cfg *config.Config) (any, error) {
 		vendor, _ := config.VendorNamed(status.Name)
 		t.Vendors = append(t.Vendors, vendorRow{status, vendorTitle(status.Name), vendor.KeyVariable})
 	}
-	t.Vendors = append(t.Vendors[1:], t.Vendors[0]) // "Other server" reads best last
 	for i := range t.Vendors {
 		if t.Vendors[i].InForce {
 			t.InForce = &t.Vendors[i]
@@ -75,7 +74,7 @@ func (*Server) providersTab(r *http.Request, cfg *config.Config) (any, error) {
 			t.Shown = &t.Vendors[i]
 		}
 	}
-	t.Shown = cmp.Or(t.Shown, t.InForce, &t.Vendors[0])
+	t.Shown = cmp.Or(t.Shown, t.InForce, &t.Vendors[1]) // the first vendor, after the custom server
 	vendor, _ := config.VendorNamed(t.Shown.Name)
 	t.Address, t.Default = fieldOf(cfg, vendor.AddressSetting()), price.Default(vendor.Name)
 	if t.Shown.Model != t.Default || cfg.Get(vendor.ModelSetting()) != "" {
@@ -124,7 +123,7 @@ func connectProvider(cfg *config.Config, f form) (outcome, error) {
 	text := "Saved, but not checked."
 	if f.get("unchecked") == "" {
 		if text, err = tryEndpoint(f.Context(), cfg, endpoint); err != nil {
-			return outcome{}, refusedByServer(cfg, endpoint, err)
+			return outcome{}, refusedByServer(err)
 		}
 	}
 	if key != "" {
@@ -169,7 +168,7 @@ func refreshModels(cfg *config.Config, f form) (outcome, error) {
 		return refuse("connect " + vendorTitle(vendor.Name) + " first, in the form above")
 	}
 	if err := provider.Refresh(f.Context(), cfg, endpoint); err != nil {
-		return outcome{}, refusedByServer(cfg, endpoint, err)
+		return outcome{}, refusedByServer(err)
 	}
 	return said("The list is up to date.", nil)
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -193,4 +194,39 @@ func TestBillingGoesDownToTurns(t *testing.T) {
 	press(t, page, ".bill [href$='"+last+"']", input.Enter)
 	page.AwaitText(".bill tr", "Turn 2")
 	page.AwaitText(".bill tr:last-child", "$2.00")
+}
+
+func TestTheFirstRunCardConnectsAVendor(t *testing.T) {
+	t.Parallel()
+	vendor := testkit.NewModelOn(t, "gemini", "say OK\n\nsay Connected.")
+	world := testkit.NewWorld(t, "AGENT_GEMINI_BASE_URL="+vendor.URL)
+	page := chromium.Launch(t).Open(world.Viewer("127.0.0.1:0").SignIn, 1200, 900)
+	press(t, page, ".presets [value='"+vendor.URL+"']", input.Enter)
+	page.Await(`document.activeElement.name == "key" && document.querySelector("[name=model]").value.startsWith("gemini")`)
+	testkit.Must(t, page.InsertText(vendor.Key))
+	page.Submit("[name=model]", "scripted")
+	page.AwaitText("h1", "What should we work on?")
+	if answer := world.Run("agent-run", "hello"); answer != "Connected." {
+		t.Errorf("the model said %q", answer)
+	}
+}
+
+func TestACustomServerNeedsNoKeyAndBadSettingsAreShown(t *testing.T) {
+	t.Parallel()
+	server, world := testkit.NewModel(t, "say Local."), testkit.NewWorld(t)
+	page, _ := openSettings(t, world, "/settings?provider=compatible")
+	page.Click("#refresh button")
+	page.AwaitText("#refresh .problem", "first")
+	page.Submit("#connect [name=address]", server.URL+"/")
+	page.Click(".models [value=scripted]")
+	page.Click("#use .primary")
+	page.AwaitText(".current h2", "scripted")
+	if answer := world.Run("agent-run", "hello"); answer != "Local." {
+		t.Errorf("the model said %q", answer)
+	}
+	testkit.Must(t, os.WriteFile(world.State.Join(".env"), []byte("AGENT_APPROVAL=never\n"), 0o600))
+	page.Click(".tabs [href$=tools]")
+	page.AwaitText("#settings > .banner", "must be one of")
+	press(t, page, ".current select", input.End)
+	page.Await(`document.querySelector("#settings > .banner").hidden`)
 }
