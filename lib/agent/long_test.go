@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"agentd/lib/event"
@@ -213,4 +214,34 @@ func TestAPlanThatLoadsToolsAndAsksSuitsEveryWire(t *testing.T) {
 			t.Errorf("the answer is %q, after %d prompts", answer, count(world, event.SessionPrompt))
 		}
 	})
+}
+
+func TestAMessageLargerThanTheWindowDoesNotRuinTheSession(t *testing.T) {
+	model := testkit.NewModel(t, "say A summary.\n\nsay Fine.")
+	model.Window = 16_000
+	world := testkit.NewWorld(t, append(model.Env(), "AGENT_CONTEXT_WINDOW=16000")...)
+	huge := world.Command("agent-run", "TASK")
+	huge.Stdin = strings.NewReader(strings.Repeat("many words ", 50_000))
+	if huge.Run() == nil || count(world, event.ContextSummary) > 0 {
+		t.Fatal("the model cannot have read the message, so the turn must fail")
+	}
+	if answer := world.Run("agent-run", "--session", "last", "never mind"); answer != "Fine." || !strings.Contains(model.Requests()[1].Last(), "TASK") {
+		t.Errorf("the answer is %q", answer)
+	}
+}
+
+func TestAStopDuringASummaryLosesNothing(t *testing.T) {
+	var summaries atomic.Int32
+	model := testkit.NewModel(t, "")
+	model.Answer = bigResults(3, func() string { return map[bool]string{true: "hang", false: "say Reading."}[summaries.Add(1) == 1] })
+	world := testkit.NewWorld(t, append(model.Env(), "AGENT_CONTEXT_WINDOW=32000")...)
+	writeBigFile(world)
+	running := world.Start(world.Command("agent-run", "read it all"))
+	testkit.Await(t, "the request for a summary", func() bool { return summaries.Load() == 1 })
+	if testkit.Stop(running, syscall.SIGINT); lastEnd(world).Reason != event.Stopped || count(world, event.ContextSummary) > 0 {
+		t.Fatalf("the turn ended as %s", lastEnd(world).Reason)
+	}
+	if answer := world.Run("agent-run", "--session", "last", "continue"); answer != "Finished." {
+		t.Errorf("the answer is %q", answer)
+	}
 }
