@@ -1,8 +1,8 @@
 package agent
 
 import (
+	"maps"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -52,14 +52,10 @@ func (f *folds) noteCall(id string) {
 	}
 }
 
-// savedStanding is the part of a snapshot that says whether there is work to do.
-type savedStanding struct {
-	Status status.Status   `json:"status"`
-	Done   map[string]bool `json:"done"`
-}
-
+// savedFolds is a snapshot. The status package reads its first two members too.
 type savedFolds struct {
-	savedStanding
+	Status   status.Status   `json:"status"`
+	Done     map[string]bool `json:"done"`
 	LastCall int             `json:"last_call"`
 	Frames   []savedFrame    `json:"frames"`
 	History  history.History `json:"history"`
@@ -77,7 +73,7 @@ type savedFrame struct {
 
 // MarshalJSONTo implements json.MarshalerTo.
 func (f *folds) MarshalJSONTo(out *jsontext.Encoder) error {
-	saved := savedFolds{savedStanding: savedStanding{f.status, f.done}, LastCall: f.lastCall, History: *f.history}
+	saved := savedFolds{Status: f.status, Done: f.done, LastCall: f.lastCall, History: *f.history}
 	latestOf := map[*frame][]string{}
 	for call, last := range f.film.latest {
 		latestOf[last] = append(latestOf[last], call)
@@ -91,7 +87,8 @@ func (f *folds) MarshalJSONTo(out *jsontext.Encoder) error {
 // restore folds a session's log, from its snapshot on, and returns that snapshot's offset.
 func (f *folds) restore(session store.Session) (int64, error) {
 	saved, offset := store.LoadSnapshot[savedFolds](session)
-	*f = folds{status: saved.Status, history: &saved.History, done: saved.requests(), lastCall: saved.LastCall}
+	*f = folds{status: saved.Status, history: &saved.History, done: map[string]bool{}, lastCall: saved.LastCall}
+	maps.Copy(f.done, saved.Done)
 	for _, kept := range saved.Frames {
 		restored := f.film.find(kept.Blob, kept.Bytes)
 		if restored.pinned, restored.key = kept.Pinned, kept.Key; kept.Newest {
@@ -105,26 +102,6 @@ func (f *folds) restore(session store.Session) (int64, error) {
 		f.apply(e)
 		return nil
 	})
-}
-
-func (s *savedStanding) requests() map[string]bool {
-	if s.Done == nil {
-		return map[string]bool{}
-	}
-	return s.Done
-}
-
-// NeedsRunner reports whether a session has mail that is not carried out, or work that was left open.
-func NeedsRunner(session store.Session) bool {
-	saved, offset := store.LoadSnapshot[savedStanding](session)
-	done := saved.requests()
-	logErr := session.Reader(offset).Skim(func(e *event.Event) error {
-		saved.Status.Apply(e)
-		done[e.Request] = true
-		return nil
-	})
-	requests, _ := session.Mailbox().Read() // what was read still counts
-	return logErr == nil && (saved.Status.Unsettled() || slices.ContainsFunc(requests, func(r store.Request) bool { return !done[r.ID] }))
 }
 
 // Refresh saves a snapshot of a long log that lacks one, so that the several readers of a session

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -132,7 +131,7 @@ func (d *daemon) attachWanted(ctx context.Context) {
 			continue
 		}
 		delete(d.wanted, id)
-		if d.plainlyIdle(session) || !agent.NeedsRunner(session) {
+		if !d.needsRunner(session) {
 			continue
 		}
 		d.serving[id] = true
@@ -146,12 +145,10 @@ func (d *daemon) attachWanted(ctx context.Context) {
 	}
 }
 
-// plainlyIdle spares a start among thousands of sessions from reading the log of each.
-func (d *daemon) plainlyIdle(session store.Session) bool {
-	requests, err := session.Mailbox().Read()
-	standing := d.index.Get(session).Status
-	isLast := func(r store.Request) bool { return r.ID == standing.LastRequest }
-	return err == nil && !standing.Unsettled() && len(requests) == standing.Requests && slices.ContainsFunc(requests, isLast)
+func (d *daemon) needsRunner(session store.Session) bool {
+	summary := d.index.Get(session)
+	pending, err := status.Pending(session, session.Mailbox(), &summary.Status)
+	return summary.Status.Unsettled() || (err == nil && len(pending) > 0)
 }
 
 func (d *daemon) serve(ctx context.Context, session store.Session) error {
