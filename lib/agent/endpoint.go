@@ -84,8 +84,3 @@ func (r *Runner) window(ctx context.Context) int {
 	}
 	return provider.Window(ctx, r.config, endpoint)
 }
-
-// Endpoint returns a model on a server, with that server's key and no other. A vendor's own address selects its protocol.
-func Endpoint(cfg *config.Config, baseURL, name string) model.Endpoint {
-	return provider.Endpoint(cfg, model.Origin{Provider: config.ProviderAt(baseURL), BaseURL: config.Server(baseURL), Model: name})
-}

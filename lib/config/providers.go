@@ -139,7 +139,10 @@ func SplitReference(reference string) (provider, model string) {
 func (c *Config) Address(v Vendor) (address string, configured bool) {
 	// The vendor's own variable counts, because the key beside it may be for that server alone.
 	address, rank := c.ranked(0, v.AddressSetting().Variable(), v.AddressVariable)
-	return Server(cmp.Or(address, v.Address)), rank < len(c.layers)
+	if address = Server(address); !v.Hosted() && v.Name != Compatible && strings.Count(address, "/") == 2 {
+		address += "/v1" // these servers print their address without it
+	}
+	return cmp.Or(address, v.Address), rank < len(c.layers)
 }
 
 // ranked returns the strongest value of any of the variables from a layer on, and its layer.

@@ -57,7 +57,7 @@ func (x *exchange) Do(request *http.Request) (_ *http.Response, err error) {
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	}
-	if x.response, err = do(request); err != nil { //nolint:bodyclose // whoever made the exchange reads it
+	if x.response, err = do(request); err != nil {
 		return nil, err
 	}
 	// The library's reader cannot tell a cut stream from a finished one, and its list of models has only names.

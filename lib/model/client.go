@@ -78,7 +78,7 @@ func (e Endpoint) stream(ctx context.Context, sent encoded, x *extras, listener 
 		abandon(&Failure{Retry: true, Message: fmt.Sprintf("the model said nothing for %s (the model_idle setting)", e.Idle)})
 	})
 	var reply Reply
-	response, err := e.wire().post(attempt, e, x, sent.pieces)
+	response, err := e.wire().post(attempt, e, x, sent.pieces) //nolint:bodyclose // it is drained and closed below
 	if err == nil {
 		a := &assembly{listener: listener, prefix: sent.checksum}
 		if response.Header.Get("Server") == "llama.cpp" {

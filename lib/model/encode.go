@@ -83,16 +83,17 @@ type encoded struct {
 func (e Endpoint) encode(request Request) encoded {
 	w := e.wire()
 	preamble := w.preamble(request)
-	pieces := append(make([][]byte, 0, 2*len(request.Messages)+4), preamble)
+	pieces := append(make([][]byte, 0, 3*len(request.Messages)+4), preamble)
 	sent := encoded{words: countWords(request.System)}
 	for _, tool := range request.Tools {
-		sent.words += countWords(tool.Description) + bytes.Count(tool.InputSchema, []byte(`":`))
+		sent.words += countWords(tool.Description) + countWords(string(tool.InputSchema))
 	}
 	sent.checksum = crc32.Update(crc32.ChecksumIEEE([]byte(e.Provider+e.BaseURL+e.Model)), crc32.IEEETable, preamble)
 	album := e.album(request)
 	sent.shed = album.shed
 	var calls []event.Call
-	var group string
+	var group []byte
+	openings := map[Role][]byte{User: []byte(w.opening(User)), Assistant: []byte(w.opening(Assistant)), Tool: []byte(w.opening(Tool))}
 	ends := [2]int{} // of this request's messages, and of the last one's
 	for _, m := range request.Messages {
 		notes, shown := album.next(m)
@@ -106,11 +107,12 @@ func (e Endpoint) encode(request Request) encoded {
 		if m.Role == Assistant {
 			calls, ends[1] = m.Calls, ends[0]
 		}
-		switch opening := w.opening(m.Role); {
-		case opening != group && group != "":
-			pieces, group = append(pieces, nextGroup, []byte(opening)), opening
-		case opening != group:
-			pieces, group = append(pieces, []byte(opening)), opening
+		switch opening := openings[m.Role]; {
+		case !bytes.Equal(opening, group):
+			if group != nil {
+				pieces = append(pieces, nextGroup)
+			}
+			pieces, group = append(pieces, opening), opening
 		case len(pieces) > 1 || preamble[len(preamble)-1] != '[':
 			pieces = append(pieces, comma)
 		}
@@ -120,10 +122,11 @@ func (e Endpoint) encode(request Request) encoded {
 	if e.Wire == Messages && len(request.Tools) > 0 { // with no tools, no request follows that could read the cache
 		markForCache(pieces, ends)
 	}
-	if group != "" {
+	if group != nil {
 		pieces = append(pieces, end)
 	}
-	sent.pieces = append(pieces, end)
+	pieces = append(pieces, end)
+	sent.pieces = pieces
 	return sent
 }
 
@@ -155,8 +158,14 @@ func toolOf(calls []event.Call, id string) string {
 
 // countWords is a floor under any tokenizer's count.
 func countWords(text string) (words int) {
-	for range strings.FieldsSeq(text) {
-		words++
+	inWord := false
+	for i := range len(text) {
+		c := text[i]
+		letter := c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c >= 0x80
+		if letter && !inWord {
+			words++
+		}
+		inWord = letter
 	}
 	return words
 }

@@ -191,9 +191,10 @@ func (s *messagesStream) frame(data []byte) error {
 	case "content_block_start":
 		block := &messagesBlock{start: f.Block}
 		s.content, s.byIndex[f.Index], s.size = append(s.content, block), block, s.size+len(data)
-		if f.Block.Type == "tool_use" {
+		switch f.Block.Type {
+		case "tool_use":
 			block.call = s.startCall(f.Block.ID, f.Block.Name)
-		} else if f.Block.Type == "thinking" {
+		case "thinking":
 			s.newThought()
 		}
 		s.addDelta(block, f.Block)

@@ -98,6 +98,8 @@ func Missing(e model.Endpoint) error {
 		return fmt.Errorf("no model is chosen for %s. Set AGENT_MODEL", e.BaseURL)
 	case e.Model == "":
 		return fmt.Errorf("no model is chosen for %s. Run agent-config models %[1]s, then agent-config set %[1]s.model NAME", e.Provider)
+	case config.CheckKey(e.Key) != nil:
+		return fmt.Errorf("for %s, %w", e.Provider, config.CheckKey(e.Key))
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func TestWhichModelIsInForceAndWhichKeyItGets(t *testing.T) {
 		"ANTHROPIC_API_KEY=A OPENAI_API_KEY=O --model=" + claude:  anthropic + claude + " A",
 		"OPENAI_API_KEY=O OPENAI_BASE_URL=http://a.test/ model=m": "openai responses http://a.test m O",
 		"OPENAI_API_KEY=O openai.wire=chat --model=m":             "openai chat https://api.openai.com/v1 m O",
-		"ollama.base_url=http://a.test/v1 ollama.model=q:8b":      "ollama chat http://a.test/v1 q:8b",
+		"ollama.base_url=http://a.test/ ollama.model=q:8b":        "ollama chat http://a.test/v1 q:8b",
 
 		"OPENAI_API_KEY=O provider=openai AGENT_BASE_URL=http://a.test/v1 AGENT_MODEL=m": "compatible chat http://a.test/v1 m",
 		"ANTHROPIC_API_KEY=A " + local:                                                    "compatible chat http://a.test/v1 small",

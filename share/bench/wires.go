@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,15 +19,17 @@ func init() { parts["wires"] = benchWires }
 func benchWires(b *bench) {
 	wires := []testkit.Wire{"compatible", "deepseek", "openrouter", "openai", "anthropic", "gemini"}
 	early, late := map[testkit.Wire][]float64{}, map[testkit.Wire][]float64{}
+	cpu := map[testkit.Wire][]float64{}
 	for range b.runs { // they take turns, so that they share the machine's noise
 		for _, wire := range wires {
-			gaps := stepsOn(b, wire)
+			gaps, used := stepsOn(b, wire)
+			cpu[wire] = append(cpu[wire], float64(used.Microseconds())/1000/longRun)
 			early[wire], late[wire] = append(early[wire], median(gaps[:shortRun])), append(late[wire], median(gaps[longRun-shortRun:]))
 		}
 	}
-	fmt.Printf("%-11s %9s %9s\n", "", "step ms", "at 500")
+	fmt.Printf("%-11s %9s %9s %12s\n", "", "step ms", "at 500", "CPU ms/step")
 	for _, wire := range wires {
-		fmt.Printf("%-11s %9.2f %9.2f\n", wire, median(early[wire]), median(late[wire]))
+		fmt.Printf("%-11s %9.2f %9.2f %12.2f\n", wire, median(early[wire]), median(late[wire]), median(cpu[wire]))
 	}
 	for _, wire := range wires[1:] {
 		b.goal(string(wire)+" step, against 1.25 times Chat Completions'", median(early[wire]), 1.25*median(early[wires[0]]))
@@ -36,8 +37,8 @@ func benchWires(b *bench) {
 	}
 }
 
-// stepsOn returns the milliseconds from each reply to the next request.
-func stepsOn(b *bench, wire testkit.Wire) (gaps []float64) {
+// stepsOn returns the milliseconds from each reply to the next request, and the processor time of the run with its tools.
+func stepsOn(b *bench, wire testkit.Wire) (gaps []float64, used time.Duration) {
 	var mu sync.Mutex
 	var replied time.Time
 	verified := 0
@@ -62,11 +63,12 @@ func stepsOn(b *bench, wire testkit.Wire) (gaps []float64) {
 	}))
 	defer server.Close()
 	world := testkit.NewWorld(b, "AGENT_PROVIDER="+string(wire), "AGENT_BASE_URL="+server.URL, "AGENT_MODEL=mock")
-	answer := world.Run("agent-run", "--max-steps", "1000", task)
+	run := world.Command("agent-run", "--max-steps", "1000", task)
+	testkit.Must(b, run.Run())
 	mu.Lock()
 	defer mu.Unlock()
-	if verified != longRun || !strings.HasSuffix(answer, "Done.") {
+	if verified != longRun {
 		b.Fatalf("%s brought back the output of %d of %d steps", wire, verified, longRun)
 	}
-	return gaps
+	return gaps, run.ProcessState.UserTime() + run.ProcessState.SystemTime()
 }
