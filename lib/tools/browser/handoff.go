@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"image"
+	"strings"
 	"sync"
 	"time"
 
@@ -147,7 +148,13 @@ func (g *guest) carryOut(outer context.Context, next gesture) {
 			_ = b.typeText(ctx, t, next.Text)
 		}
 	case "navigate":
-		go b.goTo(outer, t, g.a.Cwd, next.Text) //nolint:errcheck // a slow site must not hold up their next gesture
+		if address, err := b.address(ctx, g.a.Cwd, strings.TrimSpace(next.Text)); err == nil {
+			_ = t.call(ctx, "Page.navigate", params{"url": address}, nil)
+			_ = b.await(ctx, loadPatience, func() bool { return !t.arriving() })
+			if top, err := b.top(ctx, t); err == nil {
+				_ = top.run(ctx, nil, "painted")
+			}
+		}
 	case "back":
 		_ = b.travel(ctx, t, -1)
 	}
