@@ -27,8 +27,9 @@ const (
 )
 
 var (
-	errDialog = errors.New("a dialog is open")
-	errStuck  = errors.New("the page did not answer in time, so its script was stopped; if it stays stuck, close it with browser_tabs")
+	errDialog  = errors.New("a dialog is open")
+	errCrashed = errors.New("the page is lost; navigate to it again")
+	errStuck   = errors.New("the page did not answer in time, so its script was stopped; if it stays stuck, close it with browser_tabs")
 )
 
 // action is a call in progress.
@@ -39,7 +40,6 @@ type action struct {
 	// tab and url are where it began.
 	tab      *tab
 	url      string
-	errors   int
 	watchdog *time.Timer
 	// showAll asks for the outline even of a page that is known, and reported lists refs that the result has told of.
 	showAll  bool
@@ -88,7 +88,7 @@ func (b *browser) perform(outer context.Context, a *action, how manner, do step)
 	}
 	a.began, a.interrupt, a.watchdog = time.Now(), interrupt, time.AfterFunc(callPatience, func() { interrupt(errStuck) })
 	defer a.watchdog.Stop()
-	b.update(func() { b.acting, a.url, a.errors = a, a.tab.url, a.tab.errors })
+	b.update(func() { b.acting, a.url = a, a.tab.url })
 	defer b.update(func() { b.acting = nil })
 	if how != reads {
 		defer store.Signal(b.saveSoon)
@@ -161,8 +161,9 @@ func (b *browser) conclude(ctx context.Context, a *action) (string, error) {
 func (b *browser) news(a *action) (text string) {
 	saved := b.collectDownloads(a)
 	b.update(func() {
-		if t := b.current; t == a.tab && t.errors > a.errors {
-			b.note("The page logged %d errors or failed requests; browser_console shows them.", t.errors-a.errors)
+		if t := b.current; t != nil && t.errors > t.errorsTold {
+			b.note("The page logged %d errors or failed requests; browser_console shows them.", t.errors-t.errorsTold)
+			t.errorsTold = t.errors
 		}
 		text, b.notes = paragraphs(append(b.notes, saved...)...), nil
 	})
@@ -257,13 +258,17 @@ func (b *browser) rest(ctx context.Context, t *tab) bool {
 	}
 	documents := b.documentsOf(t)
 	return len(gather(len(documents), func(i int) (bool, bool) {
-		var title string
+		var page struct{ Title, URL string }
 		if d := documents[i]; d != top && d.parent != nil {
 			ctx, cancel := context.WithTimeout(ctx, restPatience+restPatience/2)
 			defer cancel()
 			_ = d.run(ctx, nil, "rest", restPatience.Milliseconds()) // a frame may go at any time
-		} else if d == top && d.run(ctx, &title, "rest", restPatience.Milliseconds()) == nil {
-			b.update(func() { t.title = title })
+		} else if d == top && d.run(ctx, &page, "rest", restPatience.Milliseconds()) == nil {
+			b.update(func() {
+				if t.title = page.Title; d.present.Err() == nil && !strings.HasPrefix(page.URL, "chrome-error:") {
+					t.url = page.URL
+				}
+			})
 			return true, true
 		}
 		return false, false

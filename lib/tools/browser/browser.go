@@ -57,13 +57,13 @@ type tab struct {
 	// pageWorlds numbers the world of each frame's own scripts.
 	pageWorlds map[string]int
 	// loads holds the frames that are on their way to a new document.
-	loads    map[string]*load
-	requests map[string]*request
-	status   int
-	dialog   *dialog
-	chooser  *chooser
-	console  []string
-	errors   int
+	loads              map[string]*load
+	requests           map[string]*request
+	status             int
+	dialog             *dialog
+	chooser            *chooser
+	console            []string
+	errors, errorsTold int
 	// seen is the outline that the next change is measured against.
 	seen *outline
 }
@@ -95,7 +95,7 @@ func start(ctx context.Context, cfg *config.Config, vault *vault, refs *refs, fl
 	}
 	b.wire = newWire(carrier, b.handle)
 	b.wire.client.Start(b.wire)
-	if err = b.call(ctx, "Target.setAutoAttach", autoAttach("page"), nil); err != nil && child != nil {
+	if err = b.call(ctx, "Target.setAutoAttach", autoAttach(params{"type": "page"}), nil); err != nil && child != nil {
 		err = child.explain(profile)
 	}
 	if err == nil {
@@ -109,8 +109,8 @@ func start(ctx context.Context, cfg *config.Config, vault *vault, refs *refs, fl
 	return b, nil
 }
 
-func autoAttach(kind string) params {
-	return params{"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": []params{{"type": kind}}}
+func autoAttach(filter params) params {
+	return params{"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": []params{filter}}
 }
 
 func (b *browser) prepare(ctx context.Context) error {
@@ -227,7 +227,8 @@ func (b *browser) openTab(ctx context.Context) (*tab, error) {
 		return nil, errors.New("the browser did not open a tab")
 	}
 	b.update(func() { b.current = t })
-	return t, nil
+	// A navigation that overtook the tab's setup would go unseen, and can crash it.
+	return t, t.call(ctx, "Page.getFrameTree", nil, nil)
 }
 
 // downloadOf is where the browser writes a download until it is whole.

@@ -106,9 +106,11 @@ func (c *camera) stream(ctx context.Context) {
 		case <-c.arrived:
 		}
 		var frame struct{ Data []byte }
-		if decode(c.takePending(), &frame) == nil && filmed != nil {
+		if decode(c.takePending(), &frame) == nil && filmed != nil && c.b.openDialog() == nil && (c.hasShown() || c.describe(filmed).URL != "about:blank") {
 			c.show(filmed, frame.Data, nil)
 			sleep(ctx, frameGap)
+		} else if picture := c.lastOf(filmed); picture != nil && c.hasShown() && c.b.openDialog() == nil {
+			c.show(filmed, picture, nil) // its address or title may have changed
 		}
 	}
 }
@@ -143,6 +145,12 @@ func (c *camera) rolling() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.call != nil
+}
+
+func (c *camera) hasShown() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.shown != nil
 }
 
 // shoot shows the picture as it is now.

@@ -72,7 +72,7 @@ func (t *tab) log(failure bool, line string) {
 
 func (b *browser) readConsole(_ context.Context, a *action, _ struct{}) (tool.Result, error) {
 	var lines []string
-	b.update(func() { lines, a.tab.console, a.tab.errors = a.tab.console, nil, 0 })
+	b.update(func() { lines, a.tab.console, a.tab.errorsTold = a.tab.console, nil, a.tab.errors })
 	size, first := 0, len(lines)
 	for ; first > 0 && size < maxOutline; first-- {
 		lines[first-1] = clip(b.vault.redactAll(lines[first-1]), 600)

@@ -70,7 +70,7 @@ func (b *browser) handle(m message) {
 		t := b.bySession[m.Session]
 		switch domain, name, _ := strings.Cut(m.Method, "."); {
 		case domain == "Target":
-			b.onTarget(name, t, &e)
+			b.onTarget(name, t, from, &e)
 		case domain == "Browser":
 			b.onDownload(name, &e)
 		case domain == "Fetch":
@@ -88,26 +88,33 @@ func (b *browser) handle(m message) {
 		case m.Method == "Inspector.targetCrashed" && from == t.session:
 			b.note("Tab %d crashed, and was closed.", t.number)
 			b.post("Target.closeTarget", params{"targetId": t.target})
+			if b.acting != nil && b.current == t {
+				b.acting.interrupt(errCrashed)
+			}
 			b.forget(t)
 		}
 	})
 }
 
-func (b *browser) onTarget(name string, parent *tab, e *details) {
+func (b *browser) onTarget(name string, parent *tab, from session, e *details) {
 	info := e.TargetInfo
 	switch name {
 	case "attachedToTarget":
 		s, opener := session{b.wire, e.SessionID}, b.tabOf(info.OpenerID)
-		defer s.post("Runtime.runIfWaitingForDebugger", nil)
-		if parent != nil {
+		theirs := b.attached && opener == nil && !b.ours[info.TargetID]
+		if parent != nil && info.Type == "iframe" {
 			b.bySession[s.id] = parent
 			watch(s)
-		} else if b.tabOf(info.TargetID) != nil || info.Subtype != "" || (b.attached && opener == nil && !b.ours[info.TargetID]) {
-			s.post("Runtime.runIfWaitingForDebugger", nil)
-			b.post("Target.detachFromTarget", params{"sessionId": s.id})
-		} else {
+		} else if info.Type == "page" && info.Subtype == "" && !theirs && b.tabOf(info.TargetID) == nil {
 			b.addTab(&tab{session: s, target: info.TargetID, url: info.URL, opener: opener})
+		} else {
+			go func() {
+				_ = s.call(b.wire.alive, "Runtime.runIfWaitingForDebugger", nil, nil) // it may have ended
+				from.post("Target.detachFromTarget", params{"sessionId": s.id})
+			}()
+			return
 		}
+		s.post("Runtime.runIfWaitingForDebugger", nil)
 	case "detachedFromTarget":
 		t := b.bySession[e.SessionID]
 		delete(b.bySession, e.SessionID)
@@ -117,7 +124,7 @@ func (b *browser) onTarget(name string, parent *tab, e *details) {
 			t.dropDocuments(func(d *document) bool { return d.id == e.SessionID })
 		}
 	case "targetInfoChanged":
-		if t := b.tabOf(info.TargetID); t != nil {
+		if t := b.tabOf(info.TargetID); t != nil && !strings.Contains(info.URL, info.Title) { // with no title yet, it gives the address
 			t.title = info.Title
 		}
 	}
@@ -150,7 +157,8 @@ func watch(s session) {
 	s.post("Page.addScriptToEvaluateOnNewDocument", params{"source": library(), "worldName": worldName, "runImmediately": true})
 	s.post("Page.addScriptToEvaluateOnNewDocument", params{"source": script("timers"), "runImmediately": true})
 	s.post("Page.setInterceptFileChooserDialog", params{"enabled": true})
-	s.post("Target.setAutoAttach", autoAttach("iframe"))
+	// Workers too: one that a filter left out would be paused all the same, for good.
+	s.post("Target.setAutoAttach", autoAttach(params{}))
 }
 
 func (b *browser) forget(t *tab) {
@@ -201,7 +209,7 @@ func (b *browser) onLoading(name string, t *tab, e *details) {
 	case "frameNavigated":
 		if e.Frame.ID == t.target {
 			t.url = cmp.Or(e.Frame.UnreachableURL, e.Frame.URL+e.Frame.URLFragment)
-			t.loads, t.chooser = map[string]*load{t.target: {began: time.Now(), started: true}}, nil
+			t.loads, t.chooser, t.title = map[string]*load{t.target: {began: time.Now(), started: true}}, nil, ""
 			clear(t.requests)
 		}
 	case "navigatedWithinDocument":
@@ -262,7 +270,9 @@ func (b *browser) onRuntime(name string, t *tab, from session, e *details) {
 		if kind, text, _ := strings.Cut(e.Payload, " "); kind == "private" {
 			field, value, _ := strings.Cut(text, " ")
 			b.vault.learn(field, value)
-		} else if b.acting != nil {
+		} else if d := t.documents[t.target]; kind == "title" && d != nil && d.session == from && d.world == e.ExecutionContextID {
+			t.title = text
+		} else if kind == "click" && b.acting != nil {
 			b.acting.click = text
 		}
 	case "consoleAPICalled":

@@ -47,7 +47,6 @@ func (b *browser) fill(ctx context.Context, a *action, args fillArgs) (tool.Resu
 			break
 		}
 		done = append(done, f)
-		b.settle(ctx, a) // the next field may depend on this one
 	}
 	if len(done) == 0 {
 		return tool.Result{}, failure
@@ -84,27 +83,60 @@ func (b *browser) fillOne(ctx context.Context, a *action, field entry) (filled, 
 	}
 	switch {
 	case err != nil, method == "":
-	case method == "type" && secret:
+	case secret && (method == "type" || method == "insert"):
 		err = e.run(ctx, nil, "typeSecret", e.ref, text, site)
 	case method == "type":
 		err = b.typeText(ctx, a.tab, text)
+	case method == "insert":
+		err = b.input(ctx, a.tab, "Input.insertText", params{"text": text})
 	case method == "click":
 		_, err = b.click(ctx, a, clickArgs{place: place{Ref: field.Ref}})
 	default:
 		err = b.pressKey(ctx, a.tab, method, 0)
 	}
-	return filled{e, text}, err
+	f := filled{e, text}
+	if err != nil {
+		return f, err
+	}
+	b.settle(ctx, a) // the next field may depend on this one
+	if check, err := f.check(ctx); method == "type" && !secret && err == nil && !check.OK && check.Retype {
+		return f, b.retype(ctx, a, f)
+	}
+	return f, context.Cause(ctx)
+}
+
+// retype goes key by key, for a field with a mask that reads nothing else.
+func (b *browser) retype(ctx context.Context, a *action, f filled) error {
+	if err := f.run(ctx, nil, "prepareField", f.ref, f.text, false); err != nil {
+		return err
+	}
+	for _, key := range append([]string{"Delete", "Home"}, strings.Split(f.text, "")...) {
+		if err := b.pressKey(ctx, a.tab, key, 0); err != nil {
+			return err
+		}
+		_ = f.run(ctx, nil, "rest", 30) // the field is read back afterwards
+	}
+	b.settle(ctx, a)
+	return context.Cause(ctx)
+}
+
+// reading is what checkField in script/fields.js returns.
+type reading struct {
+	OK, Retype bool
+	Report     string
+}
+
+func (f filled) check(ctx context.Context) (r reading, err error) {
+	err = f.run(ctx, &r, "checkField", f.ref, f.text)
+	return r, err
 }
 
 // readBack says what the fields hold now, which is not always what they were given.
 func (b *browser) readBack(ctx context.Context, a *action, fields []filled) (result tool.Result) {
 	var lines []string
 	for _, f := range fields {
-		var check struct {
-			OK     bool
-			Report string
-		}
-		if err := f.run(ctx, &check, "checkField", f.ref, f.text); err != nil {
+		check, err := f.check(ctx)
+		if err != nil {
 			check.Report = fmt.Sprintf("e%d was filled, and then the page replaced it", f.ref)
 		} else if !check.OK {
 			result.Failed, check.Report = true, check.Report+", which is not what was asked for"

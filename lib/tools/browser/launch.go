@@ -39,7 +39,7 @@ var quietFlags = []string{
 }
 
 var headlessFlags = []string{
-	"--headless", "--no-startup-window", "--mute-audio", "--disable-smooth-scrolling", "--allow-pre-commit-input",
+	"--headless", "--disable-gpu", "--disable-dev-shm-usage", "--no-startup-window", "--mute-audio", "--disable-smooth-scrolling", "--allow-pre-commit-input",
 	"--disable-component-extensions-with-background-pages",
 	// With no mouse attached, pages would be told that nothing can hover.
 	"--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",

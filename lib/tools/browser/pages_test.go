@@ -146,6 +146,7 @@ func form(r *rig) {
 		fields = append(fields, args{"ref": r.ref(f[0]), "text": f[1]})
 	}
 	r.do("fill", args{"fields": fields}, `"Zoë & co"`, `"a\nb"`, `"Large"`, "trusted true", `"a, c"`, "is checked", `"2027-01-31"`, `"new"`)
+	r.fill("Masked", "123", `holds "1-2-3-"`)
 	r.fill("Notes", "", `holds ""`)
 	for _, f := range [][3]string{{"Short", "abcdef", `holds "abc"`}, {"Size", "Huge", "Small | Medium"}, {"Day", "31/1/27", "such as 2027"}, {"Fixed", "x", "read-only"}, {`"Go"`, "x", "not a field"}} {
 		r.fails("fill", args{"ref": r.ref(f[0]), "text": f[1]}, f[2])
@@ -169,6 +170,7 @@ func effects(r *rig) {
 	r.do("click", args{"x": 610, "y": 320}, "canvas", "at 10,20")
 	r.do("scroll", args{"down": 500}, "500 px above", "scrolled")
 	r.do("evaluate", args{"script": "const a = await Promise.resolve([t > 0]); ({a})"}, `{"a":[true]}`)
+	r.do("evaluate", args{"script": `new Promise(r => new Worker(URL.createObjectURL(new Blob(["postMessage(6*7)"]))).onmessage = e => r(e.data))`}, "42")
 	r.fails("evaluate", args{"script": "nothing.here"}, "ReferenceError")
 }
 

@@ -76,7 +76,7 @@ func (b *browser) present(t *tab, lines []string, cut bool, offset, size int) st
 
 type snapshotArgs struct {
 	Find   string `json:"find,omitzero" jsonschema:"only lines with these words, from the whole page"`
-	Ref    string `json:"ref,omitzero" jsonschema:"only this element, in full"`
+	Ref    string `json:"ref,omitzero" jsonschema:"only this element in full, such as a row with a ref for each cell"`
 	Offset int    `json:"offset,omitzero" jsonschema:"lines to skip"`
 }
 
@@ -119,10 +119,7 @@ func search(lines []string, phrase string) []string {
 		keep := make([]bool, len(lines))
 		var above []int
 		for i, line := range lines {
-			for len(above) > 0 && indentOf(lines[above[len(above)-1]]) >= indentOf(line) {
-				above = above[:len(above)-1]
-			}
-			above = append(above, i)
+			above = descend(lines, above, i)
 			if !strings.Contains(phrase, "ref=") {
 				line = withoutRef(line)
 			}
@@ -150,6 +147,14 @@ func search(lines []string, phrase string) []string {
 	return nil
 }
 
+// descend turns the path to the line before i into the path to line i.
+func descend(lines []string, path []int, i int) []int {
+	for len(path) > 0 && indentOf(lines[path[len(path)-1]]) >= indentOf(lines[i]) {
+		path = path[:len(path)-1]
+	}
+	return append(path, i)
+}
+
 func keepSmallBranch(lines []string, keep []bool, root int) {
 	const small = 12
 	end := root + 1
@@ -172,75 +177,6 @@ func cutRef(line string) (before, ref, after string) {
 func withoutRef(line string) string {
 	before, _, after := cutRef(line)
 	return before + after
-}
-
-// changes returns the lines that are new or different, and those that have gone.
-func changes(before, after *outline) (added, gone []string) {
-	only := func(o, other *outline) (lines []string) {
-		known := map[string]bool{}
-		for _, line := range other.lines {
-			known[strings.TrimLeft(line, " ")] = true
-		}
-		shared := -1
-		for _, line := range o.lines {
-			if known[strings.TrimLeft(line, " ")] {
-				shared = len(lines)
-			} else {
-				lines = append(lines, line)
-			}
-		}
-		if other.cut && shared >= 0 { // the rest may only have moved across the cut
-			return lines[:shared]
-		}
-		return lines
-	}
-	added = append(only(after, before), after.beyond...)
-	replaced := map[string]bool{}
-	for _, line := range added {
-		_, ref, _ := cutRef(line)
-		replaced[ref], replaced[strings.TrimLeft(withoutRef(line), " ")] = true, true
-	}
-	for _, line := range only(before, after) {
-		_, ref, _ := cutRef(line)
-		if line = strings.TrimLeft(withoutRef(line), " "); !replaced[ref] && !replaced[line] {
-			gone = append(gone, line)
-		}
-	}
-	return added, gone
-}
-
-// whatChanged outlines a new page, or says how a known one differs.
-func (b *browser) whatChanged(ctx context.Context, a *action, t *tab) (string, error) {
-	o, err := b.outlinePage(ctx, t, look{Budget: usualBudget, Changes: true})
-	if err != nil {
-		return "", err
-	}
-	before := t.seen
-	if t.seen = o; before == nil || before.document != o.document || t != a.tab || a.showAll {
-		return b.present(t, o.lines, o.cut, 0, maxArrival), nil
-	}
-	added, gone := changes(before, o)
-	if len(added) > len(o.lines)/2 && len(added) > 20 {
-		return b.present(t, o.lines, o.cut, 0, maxArrival), nil
-	}
-	added = slices.DeleteFunc(added, func(line string) bool { _, ref, _ := cutRef(line); return slices.Contains(a.reported, ref) })
-	var parts []string
-	if get(b, func() bool { return t.url != a.url }) {
-		parts = append(parts, "Now at "+b.heading(t))
-	}
-	list := func(title string, lines []string, size int) {
-		if shown := fit(lines, size); len(shown) < len(lines) {
-			parts = append(parts, title, strings.Join(shown, "\n"), fmt.Sprintf("(and %d more lines)", len(lines)-len(shown)))
-		} else if len(lines) > 0 {
-			parts = append(parts, title, strings.Join(lines, "\n"))
-		}
-	}
-	list("New or changed:", added, maxChanges)
-	list("Gone:", gone, maxChanges/10)
-	if len(parts) == 0 {
-		return "Nothing else in the outline changed.", nil
-	}
-	return asData(strings.Join(parts, "\n")), nil
 }
 
 type textArgs struct {

@@ -82,8 +82,9 @@ func (r *rig) send(line args) { testkit.Must(r, json.NewEncoder(r.stdin).Encode(
 
 func (r *rig) next() (e event.Event) {
 	r.Helper()
+	defer time.AfterFunc(testkit.Patience, func() { _ = r.cmd.Process.Kill() }).Stop()
 	if !r.events.Scan() {
-		r.Fatal("the tool ended")
+		r.Fatal("the tool ended, or fell silent")
 	}
 	testkit.Must(r, json.Unmarshal(r.events.Bytes(), &e))
 	return e
@@ -113,6 +114,9 @@ func (r *rig) expect(text string, want ...string) string {
 
 func (r *rig) call(ok bool, tool string, with args, want []string) string {
 	r.Helper()
+	if with == nil {
+		with = args{}
+	}
 	r.send(args{"tool": "browser_" + tool, "args": with})
 	e := r.result()
 	if *e.OK != ok {

@@ -9,9 +9,11 @@ let mutationsAtRest = -1;
 /** @type {Element | null} What the next press of a button is meant for. */
 let intended = null;
 let blocking = false;
+let toldTitle = "";
 
 new MutationObserver((records) => {
   mutations++;
+  if (self === top && toldTitle !== document.title) tellDriver("title", (toldTitle = document.title));
   for (const record of records) {
     for (const node of record.addedNodes.length ? record.addedNodes : [record.target]) {
       const element = node instanceof Element ? node : node.parentElement;
@@ -73,7 +75,8 @@ function findPoint(element) {
     }
     if (onInnerControl) return onInnerControl;
   }
-  if (cover) problem = `is covered by ${describe(cover)}`;
+  const coverRef = cover && refOfElement.get(cover);
+  if (cover) problem = `is covered by ${describe(cover)}${coverRef ? ` [ref=e${coverRef}]` : ""}, which must be closed first`;
   return { x: 0, y: 0, problem };
 }
 
@@ -152,7 +155,7 @@ async function rest(patience) {
   mutationsAtRest = mutations;
   intended = null;
   blocking = false;
-  return document.title;
+  return { title: document.title, url: location.href };
 }
 
 /** @param {number} ref */

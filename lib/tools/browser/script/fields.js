@@ -64,7 +64,7 @@ function choose(select, text, arrows) {
   return "";
 }
 
-/** @param {number} ref @param {string} text @param {boolean} arrows @returns {string} "type", "click", a key to press, or "" if it is done. */
+/** @param {number} ref @param {string} text @param {boolean} arrows @returns {string} "type", "insert", "click", a key to press, or "" if it is done. */
 function prepareField(ref, text, arrows) {
   const field = fieldFor(ref);
   const refuse = (/** @type {string} */ why) => `e${ref} (${describe(field)}) ${why}`;
@@ -88,7 +88,8 @@ function prepareField(ref, text, arrows) {
   }
   if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
   else getSelection()?.selectAllChildren(field);
-  return "type";
+  // An editor may move the caret between the text and a last key.
+  return field instanceof HTMLInputElement || !text ? "type" : "insert";
 }
 
 /** @param {number} ref @param {string} text */
@@ -102,8 +103,16 @@ function checkField(ref, text) {
   const essence = (/** @type {string} */ value) => value.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
   const held = typedValue(field) ?? field.innerText;
   const ok = field instanceof HTMLSelectElement ? optionsNamed(field, text).every((option) => option.selected) : essence(held) === essence(text) && !held === !text;
+  // A code editor takes its input through a tiny textarea, and draws the text beside that.
+  if (!ok && text && field instanceof HTMLTextAreaElement && field.offsetHeight < 30 && !isPrivate(field)) {
+    const editor = /** @type {HTMLElement | null} */ (closestDrawn(field, (above) => above.clientHeight >= 30));
+    if (editor && text.split("\n").slice(-3).every((line) => essence(editor.innerText).includes(essence(line)))) {
+      return { ok: true, report: `the editor [ref=e${ref}] shows the text; check that it has replaced what was there` };
+    }
+  }
+  const retype = field instanceof HTMLInputElement && focused() === field && text.length <= 64 && !/[\r\n]/.test(text);
   const shown = isPrivate(field) ? (held ? "a hidden value" : "nothing") : JSON.stringify(clip(shownValue(field) || held, 200));
-  return { ok, report: `${subject} holds ${shown}` };
+  return { ok, retype, report: `${subject} holds ${shown}` };
 }
 
 /** The file field that a ref means, or null if it takes a click to find out. @param {number} ref */

@@ -104,7 +104,13 @@ function hintFor(element) {
   const icon = element.querySelector("[title], use, img, i[class], svg[class], span[class]");
   const clues = [element.getAttribute("name") || element.id, element.getAttribute("class"),
     icon?.getAttribute("title") || icon?.getAttribute("href") || icon?.getAttribute("class") || icon?.getAttribute("src")?.split("/").pop()];
-  return clues.map((clue) => squeeze(clue ?? "").slice(0, 40)).filter(Boolean).join(" ");
+  const words = new Set(clues.join(" ").split(/\s+/).filter((word) => word && !/^(btn(-.*)?|fa[a-z]?|fa-fw|form-control|nav-link|icon|glyphicon)$/.test(word)));
+  return [...words].join(" ").slice(0, 80);
+}
+
+/** Text that a style sheet puts in an element. @param {Element} element */
+function generatedText(element) {
+  return squeeze(["::before", "::after"].map((part) => getComputedStyle(element, part).content.match(/^"([^"]*)"/)?.[1] ?? "").join(" "));
 }
 
 /** @param {Element} element */
@@ -129,6 +135,11 @@ function statesOf(element, role) {
   if (element.ariaSelected === "true") states.push("selected");
   if (element.ariaPressed === "true") states.push("pressed");
   if (element.ariaCurrent && element.ariaCurrent !== "false") states.push("current");
+  // Many a page tells these by class alone.
+  const styled = states.length === 0 && (controlRoles.has(role) || role === "clickable") && (element.parentElement?.matches("li") ? [element, element.parentElement] : [element]);
+  for (const state of styled ? ["active", "selected", "disabled"] : []) {
+    if (styled && styled.some((part) => part.classList.contains(state))) states.push(`class=${state}`);
+  }
   if (element.getAttribute("draggable") === "true") states.push("draggable");
   if (isField(element)) {
     if (element instanceof HTMLInputElement && /^(password|file|color|date.*|time|month|week)$/.test(element.type)) states.push(`type=${element.type}`);
@@ -153,13 +164,15 @@ function shownValue(element) {
 /** @param {Element} element */
 function typedValue(element) {
   if (isField(element)) return element.value;
-  return isEditor(element) ? /** @type {HTMLElement} */ (element).innerText.trimEnd() : undefined;
+  if (!isEditor(element)) return undefined;
+  const paragraphs = [...element.childNodes].every((child) => child instanceof HTMLParagraphElement);
+  return /** @type {HTMLElement[]} */ (paragraphs ? [...element.children] : [element]).map((part) => part.innerText.trimEnd()).join("\n");
 }
 
 /** A few words that tell an element from others. @param {Element} element */
 function describe(element) {
   const role = roleOf(element);
-  const text = givenName(element) || (isPrivate(element) ? "" : squeeze(contentOf(element))) || fallbackName(element);
+  const text = givenName(element) || (isPrivate(element) || isEditor(element) ? "" : squeeze(contentOf(element))) || fallbackName(element);
   const markup = element.localName + (element.id ? `#${element.id}` : element.classList[0] ? `.${element.classList[0]}` : "");
   return (role || markup.slice(0, 60)) + (text ? ` ${JSON.stringify(clip(text, 60))}` : "");
 }

@@ -20,9 +20,10 @@ let suspects = [];
 
 /** One pass over the page, which stops when it has enough items. */
 class Walk {
-  /** @param {number} budget */
-  constructor(budget) {
+  /** @param {number} budget @param {boolean} [cells] Whether each cell of a row gets a line and a ref. */
+  constructor(budget, cells) {
     this.budget = budget;
+    this.cells = cells;
     /** @type {Item[]} */
     this.items = [];
     this.text = "";
@@ -123,9 +124,9 @@ class Walk {
     const { children } = item;
     const holdsControl = children.some((child) => child.acts);
     item.acts = control || holdsControl || role === "clickable" || role === "iframe";
-    const plain = children.every((child) => child.role === "text");
+    const plain = children.every((child) => child.role === "text") && !(role === "row" && this.cells);
     if (cellRoles.has(role) && children.length === 0) children.push({ role: "text", element, text: "", children: [] });
-    if (cellRoles.has(role) && plain) return void siblings.push({ role: "text", element, text: textOf(children, " "), children: [] });
+    if (cellRoles.has(role) && plain) return void siblings.push({ role: this.cells ? "cell" : "text", element, text: textOf(children, " "), children: [] });
     // A listener on a box of controls, or of much text, is there for what is inside.
     const delegates = role === "clickable" && !pointer && element.getAttribute("draggable") !== "true" && (holdsControl || children.length > 3);
     if (delegates || cellRoles.has(role) || (role === "listitem" && children.length === 1 && holdsControl)) {
@@ -137,13 +138,13 @@ class Walk {
       if (item.label && !item.label.includes(content)) item.text = content;
       item.label ||= content;
     } else if (plain && (children.length === 1 || role === "row")) {
-      item.text = content;
+      item.text = /[^ |]/.test(content) ? content : "";
     }
     if (item.text !== undefined || (namedByContent.has(role) && !holdsControl && content.length <= 200)) {
       this.budget += children.length;
       children.length = 0;
     }
-    item.label ||= fallbackName(element);
+    item.label ||= fallbackName(element) || (namedByContent.has(role) && !children.length ? generatedText(element) : "");
     if (item.acts || item.label || item.text || children.length || /^(canvas|video|audio|progressbar|meter)$/.test(role)) this.add(item);
   }
 }
@@ -159,11 +160,11 @@ function lineOf({ role, element, label, text, children }, detailed) {
   if (role !== "text") {
     if (label) line += ` ${JSON.stringify(clip(label, 200))}`;
     const states = statesOf(element, role);
-    if (element instanceof HTMLAnchorElement && element.href && (detailed || !label)) states.push(`url=${clip(squeeze(element.getAttribute("href") ?? ""), 300)}`);
+    if (element instanceof HTMLAnchorElement && /^(?!#?$|javascript:)/.test(element.getAttribute("href") ?? "") && (detailed || !label)) states.push(`url=${clip(squeeze(element.getAttribute("href") ?? ""), 300)}`);
     else if (!label && !children.length && (controlRoles.has(role) || role === "clickable") && hintFor(element)) states.push(`hint=${JSON.stringify(hintFor(element))}`);
     for (const state of states) line += ` [${state}]`;
     reportPrivate(element);
-    text = shownValue(element).replace(/[\r\n]/g, "\\n") || text;
+    text = shownValue(element).trim().replace(/[\r\n]/g, "\\n") || text;
   }
   line += ` [ref=e${refFor(element)}]`;
   if (text) line += `: ${clip(text, detailed ? 5000 : 500)}`;
@@ -187,7 +188,7 @@ let lastCut = null;
 function outline({ first, budget, scope, detailed, changes }) {
   nextRef = first;
   suspects = [];
-  const walk = new Walk(budget);
+  const walk = new Walk(budget, scope > 0);
   // Dialogs come first: they are often last in the document, and what matters most.
   const dialogs = scope ? [] : [...document.querySelectorAll("dialog[open], [role=dialog], [role=alertdialog]")].filter(isVisible);
   const modal = dialogs.findLast((dialog) => dialog.matches(":modal"));
