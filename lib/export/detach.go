@@ -68,8 +68,6 @@ func (d detacher) detachChildren(parent *html.Node, card *thread.Card) {
 			continue
 		case node.DataAtom == atom.Img && card.Older && hasClass(parent, "stage"): // unseen until a frame is picked
 			parent.RemoveChild(node)
-		case node.DataAtom == atom.Input && attribute(node, "aria-label") == "": // a task list's box
-			node.Attr = append(node.Attr, html.Attribute{Key: "aria-label", Val: "Done"})
 		case node.DataAtom == atom.Img:
 			d.inline(node)
 		}
