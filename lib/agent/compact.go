@@ -38,18 +38,25 @@ func (r *Runner) askWithRoom(ctx context.Context) (reply model.Reply, err error)
 		r.refused = max(leastWindow, size.Tokens)
 		window = r.room(ctx)
 	}
-	for range maxCompactions {
-		if err = r.compact(ctx, window); err == nil {
+	for try := range maxCompactions {
+		err = r.compact(ctx, window, try)
+		if overspent := r.checkCost(); overspent != nil && ctx.Err() == nil {
+			return reply, overspent
+		}
+		if err == nil {
 			r.awaitControl(ctx)
 			reply, err = r.askModel(ctx)
 		}
-		if !isOverflow(err) {
+		if isOverflow(err) {
+			r.refused, window = max(leastWindow, window*2/3), window/3
+		} else if !errors.Is(err, errSummaryCutOff) {
 			return reply, err
 		}
-		r.refused, window = max(leastWindow, window*2/3), window/3
 	}
 	return reply, &ending{event.Failed, event.CodeOverflow, sentence(fmt.Sprintf("%d tries at a summary did not make the conversation fit: %v", maxCompactions, err))}
 }
+
+var errSummaryCutOff = errors.New("the summary was cut off at the model's output limit")
 
 func isOverflow(err error) bool {
 	failure, ok := errors.AsType[*model.Failure](err)
@@ -65,17 +72,20 @@ func (r *Runner) room(ctx context.Context) int {
 }
 
 // compact has the conversation summarised. Of the window, the request takes at most two thirds, the
-// summary a sixth, and what is carried word for word a quarter.
-func (r *Runner) compact(ctx context.Context, window int) error {
+// summary a sixth, and what is carried word for word a quarter. Each try asks for half the words.
+func (r *Runner) compact(ctx context.Context, window, try int) error {
 	messages, size := r.request(nil).Messages, recall(r, (*history.History).Size)
 	bytes := bytesIn(window, size)
 	r.record(event.Event{Type: event.Notice, Code: event.CodeCompacting, Text: fmt.Sprintf(
 		"Summarising the conversation, which has reached about %d tokens.", size.Tokens)})
 	reply, err := r.askAside(ctx, model.Request{System: share.SummaryPrompt, Messages: []*model.Message{{Role: model.User, Text: fmt.Sprintf(
 		"<transcript>\n%s\n</transcript>\n\nWrite the summary, in at most %d words.",
-		history.Transcript(messages, bytes*2/3-len(share.SummaryPrompt)), min(bytes/60, maxSummaryWords))}}})
+		history.Transcript(messages, bytes*2/3-len(share.SummaryPrompt)), max(min(bytes/60, maxSummaryWords)>>try, 30))}}})
 	if err != nil {
 		return err
+	}
+	if reply.CutOff { // its end is what was to be done next
+		return errSummaryCutOff
 	}
 	summary := strings.TrimSpace(r.secrets().Redact(reply.Text)) // before the cut, which could halve a secret
 	if summary == "" {

@@ -245,3 +245,17 @@ func TestAStopDuringASummaryLosesNothing(t *testing.T) {
 		t.Errorf("the answer is %q", answer)
 	}
 }
+
+func TestASummaryThatIsCutOffIsAskedForAgain(t *testing.T) {
+	var summaries atomic.Int32
+	model := testkit.NewModel(t, "")
+	model.Answer = bigResults(3, func() string {
+		return map[bool]string{true: "say Half\nfinish length", false: "say Whole."}[summaries.Add(1) == 1]
+	})
+	world := testkit.NewWorld(t, append(model.Env(), "AGENT_CONTEXT_WINDOW=32000")...)
+	writeBigFile(world)
+	world.Run("agent-run", "read it all")
+	if kept := testkit.Events(world.Last(), event.ContextSummary); len(kept) == 0 || kept[0].Text != "Whole." {
+		t.Errorf("%d summaries, and the first is not the whole one", len(kept))
+	}
+}

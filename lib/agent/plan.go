@@ -38,7 +38,7 @@ type plan struct {
 func (r *Runner) makePlan(ctx context.Context) error {
 	mode := cmp.Or(r.standing().Plan, r.config.Get(config.Plan))
 	r.plan = plan{}
-	if mode == event.PlanOff {
+	if mode == event.PlanOff || (mode == event.PlanOn && r.resumePlan()) {
 		return nil
 	}
 	if _, err := r.endpoint(); err != nil {
@@ -64,6 +64,24 @@ func (r *Runner) makePlan(ctx context.Context) error {
 		r.recordPlan(steps, 0)
 	}
 	return nil
+}
+
+var meansGoOn = regexp.MustCompile(`(?i)^\W*((ok|okay|yes|please)\W+)*(continue|resume|proceed|go on|go ahead|carry on|keep going|try again)(\W+please)?\W*$`)
+
+// resumePlan takes up an unfinished plan, if the message says only to go on. Any other may change the
+// goal, so it is for the planner.
+func (r *Runner) resumePlan() bool {
+	left := recall(r, (*history.History).PlanLeft)
+	next := slices.IndexFunc(left, func(step event.Step) bool { return step.State != event.StepDone })
+	if next < 0 || !meansGoOn.MatchString(recall(r, (*history.History).LastSaid)) {
+		return false
+	}
+	for _, step := range left {
+		r.plan.steps = append(r.plan.steps, step.Text)
+	}
+	r.plan.active = next
+	r.recordPlan(r.plan.steps, next)
+	return true
 }
 
 func (r *Runner) askForPlan(ctx context.Context) ([]string, error) {

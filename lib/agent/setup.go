@@ -62,8 +62,8 @@ func checkSetup(setup event.Setup) error {
 	if cmp.Or(setup.Sandbox, noSandbox) != noSandbox {
 		return fmt.Errorf("the session needs the sandbox %q, which this version does not have", setup.Sandbox)
 	}
-	if setup.MaxSteps < 0 || setup.MaxCost < 0 {
-		return errors.New("max_steps and max_cost cannot be negative")
+	if setup.MaxSteps < 0 || (setup.MaxCost < 0 && setup.MaxCost != config.NoCostLimit) {
+		return errors.New("max_steps and max_cost cannot be negative, except for a max_cost of -1, which is none")
 	}
 	if !slices.Contains([]string{"", event.PlanOn, event.PlanOff, event.PlanOnly}, setup.Plan) {
 		return fmt.Errorf("plan must be on, off or only, not %q", setup.Plan)

@@ -91,18 +91,26 @@ func (h *History) Apply(e *event.Event) {
 	case event.Notice, event.SessionDetach:
 		h.addNotice(e)
 	case event.TurnEnd:
-		h.closeCalls()
-		if e.Reason == event.Stopped && h.Awaits {
-			h.tell("[The user stopped the turn here.]")
-		}
-		h.Awaits, h.InTurn = false, false
-		if _, working := planText(h.Plan); working { // its instructions must not be carried into another turn
-			h.Plan = nil
-		}
-		h.answered()
+		h.endTurn(e.Reason)
 	default:
 		h.applyWork(e)
 	}
+}
+
+func (h *History) endTurn(reason event.Reason) {
+	h.closeCalls()
+	if reason == event.Stopped && h.Awaits {
+		h.tell("[The user stopped the turn here.]")
+	}
+	onlyPlanned := len(h.Plan) > 0 && h.Plan[0].State == event.StepPending
+	if h.InTurn && reason == event.Done && !onlyPlanned {
+		h.Left = nil
+		for i := range h.Said {
+			h.Said[i].Unfinished = false
+		}
+	}
+	h.Awaits, h.InTurn, h.Plan = false, false, nil
+	h.answered()
 }
 
 func (h *History) applyWork(e *event.Event) {
@@ -112,7 +120,7 @@ func (h *History) applyWork(e *event.Event) {
 	case event.ContextSummary:
 		h.compact(e.Text, e.Keep)
 	case event.PlanUpdate:
-		h.Plan = e.Steps
+		h.Plan, h.Left = e.Steps, e.Steps
 		if text, working := planText(e.Steps); text != "" {
 			h.tell(text)
 			h.Awaits = h.Awaits || working
@@ -155,7 +163,7 @@ func (h *History) addWords(e *event.Event) {
 	if !h.InTurn {
 		h.Task, h.InTurn = len(h.Said), true
 	}
-	h.Said = append(h.Said, words{Text: e.Text, Context: e.Context, Images: e.Images, Fresh: true})
+	h.Said = append(h.Said, words{Text: e.Text, Context: e.Context, Images: e.Images, Fresh: true, Unfinished: true})
 	h.Awaits, h.FreshBytes = true, h.FreshBytes+len(text)
 }
 

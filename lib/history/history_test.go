@@ -86,7 +86,7 @@ func TestWhatIsCarriedWhenNotEverythingFits(t *testing.T) {
 	var h History
 	for i, text := range []string{"FIRST", "OLD" + strings.Repeat(".", 300), "NEWER", "LIVE" + strings.Repeat(".", 900)} {
 		if i > 0 {
-			h.Apply(&event.Event{Type: event.TurnEnd})
+			h.Apply(&event.Event{Type: event.TurnEnd, Reason: event.Done})
 		}
 		h.Apply(&event.Event{Type: event.UserMessage, Text: text, Context: strings.Repeat("PIPED", 100)})
 		h.Apply(&event.Event{Type: event.AssistantMessage, Text: "Yes."})
@@ -103,5 +103,19 @@ func TestWhatIsCarriedWhenNotEverythingFits(t *testing.T) {
 	}
 	if strings.Contains(note, "OLD") || strings.Contains(note, "PIPED") {
 		t.Errorf("the note holds too much:\n%s", note)
+	}
+}
+
+func TestAGoalOutlivesAContinue(t *testing.T) {
+	var h History
+	goal := strings.Repeat("goal ", 60)
+	for i, text := range []string{"hi", goal, "continue", "continue"} {
+		h.Apply(&event.Event{Type: event.UserMessage, Text: text})
+		h.Apply(&event.Event{Type: event.AssistantMessage, Text: "Yes."})
+		h.Apply(&event.Event{Type: event.TurnEnd, Reason: []event.Reason{event.Done, event.Limit, event.Stopped, event.Limit}[i]})
+	}
+	h.Apply(&event.Event{Type: event.ContextSummary, Text: "Summary.", Work: event.Work{Keep: 200}})
+	if note := h.Request(nil).Messages[0].Text; !strings.Contains(note, goal) {
+		t.Errorf("the goal is gone:\n%s", note)
 	}
 }

@@ -19,10 +19,11 @@ type carried struct {
 	// Dropped counts the messages for which a summary's note had no room.
 	Dropped int
 	// Changed maps each file that a tool has edited to the number of its latest edit.
-	Changed  map[string]int
-	Edits    int
-	Plan     []event.Step
-	Question string
+	Changed map[string]int
+	Edits   int
+	// Plan is this turn's, and Left the latest one, until a turn ends done.
+	Plan, Left []event.Step
+	Question   string
 }
 
 // words are one message of the user's.
@@ -33,6 +34,8 @@ type words struct {
 	Answers string
 	// Fresh says that the model has yet to read it.
 	Fresh bool
+	// Unfinished says that no turn has ended done since, so it may be the task that a "continue" means.
+	Unfinished bool
 }
 
 func (h *History) noteChange(path string) {
@@ -69,6 +72,8 @@ func (h *History) compact(summary string, keep int) {
 	}
 	if text, _ := planText(h.Plan); text != "" {
 		fmt.Fprintf(&note, "\n%s\n", text)
+	} else if h.Plan == nil && h.Left != nil {
+		fmt.Fprintf(&note, "\nThe plan, as an earlier turn left it:\n%s", listOf(h.Left))
 	}
 	note.WriteString("\n[Go on with the latest request from where the summary leaves off. Do not repeat finished work, and read large things in small pieces.]")
 	h.conversation = conversation{Described: h.Described}
@@ -99,8 +104,9 @@ func (h *History) changedFiles(room int) string {
 
 const contextLeftOut = "[left out, being too long to keep; the summary covers it]"
 
-// trimSaid always keeps the live task and what is fresh. The room goes to the session's first message,
-// then to the others from the newest back, and last to what was piped in with them.
+// trimSaid always keeps the live task and what is fresh. Unfinished messages come next, and may take
+// twice the room. What is left goes to the session's first message, then to the others from the
+// newest back, and last to what was piped in with them.
 func (h *History) trimSaid(room int) {
 	if len(h.Said) == 0 {
 		return
@@ -117,10 +123,15 @@ func (h *History) trimSaid(room int) {
 		return true
 	}
 	const framing = len("<message>\n\n</message>\n")
-	kept := make([]bool, len(h.Said))
+	kept, extra := make([]bool, len(h.Said)), room
+	room += extra
+	for i, said := range slices.Backward(h.Said) {
+		kept[i] = said.Fresh || i == h.Task || (said.Unfinished && fits(framing+len(said.Text)))
+	}
+	room -= extra
 	for _, i := range order {
 		said := h.Said[i]
-		kept[i] = said.Fresh || i == h.Task || fits(framing+len(said.Text)+len(said.Answers))
+		kept[i] = kept[i] || fits(framing+len(said.Text)+len(said.Answers))
 	}
 	for _, i := range order {
 		if said := &h.Said[i]; kept[i] && !said.Fresh && len(said.Context) > len(contextLeftOut) && !fits(len(said.Context)) {

@@ -13,7 +13,7 @@ import (
 
 const (
 	// snapshotVersion must rise whenever a fold that is saved changes its fields or their meaning.
-	snapshotVersion = 1
+	snapshotVersion = 2
 	// witnessSize is how much of each end of the folded part of a log must match its snapshot.
 	witnessSize = 4 << 10
 )
