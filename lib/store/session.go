@@ -62,8 +62,9 @@ func (s Session) Remove() error {
 		return errors.New(s.Folder + " is not in the state directory; remove it yourself")
 	}
 	doomed := s.State.Join("sessions", ".removed-"+rand.Text())
+	uploads := s.linkedUploads()
 	if err := os.Rename(s.Folder, doomed); err != nil {
 		return err
 	}
-	return os.RemoveAll(doomed)
+	return errors.Join(os.RemoveAll(doomed), os.RemoveAll(uploads))
 }

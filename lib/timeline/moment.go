@@ -60,15 +60,31 @@ type Moment struct {
 	Unplayed time.Duration
 }
 
+// place is where the last call of At stopped.
+type place struct {
+	thread     *thread.Thread
+	offset     int64
+	moment     Moment
+	lastChange int64
+	count      int
+}
+
 // At returns up to count cards, exactly as a page that was watching showed them after the event at seq.
+// They are good until the next call.
 func (o *Outline) At(seq int64, move Move, count int) (Moment, error) {
 	t, reader := o.Resume(seq, count)
-	moment := Moment{Unplayed: move.Play}
-	lastChange, stepping := int64(0), move.Step > 0
+	moment, lastChange := Moment{}, int64(0)
+	// Playing and stepping on go on from where they were, which in one long command is far from any checkpoint.
+	if p := o.place; p != nil && p.moment.Seq <= seq && p.offset >= reader.Offset && p.count >= count && !move.Settle {
+		t, reader, moment, lastChange = p.thread, o.session.Reader(p.offset), p.moment, p.lastChange
+	}
+	moment.Unplayed = move.Play
+	stepping, next := move.Step > 0, int64(-1)
 	var settling *thread.Card
 	err := reader.Read(func(e *event.Event) error {
 		if pause := min(max(0, e.Time.Sub(moment.Time)), MaxIdle); e.Seq > seq && !stepping && (settling == nil || !settling.Busy()) {
 			if move.Play == 0 || pause > moment.Unplayed {
+				next = reader.Line.Offset
 				return store.Enough
 			}
 			moment.Unplayed -= pause
@@ -82,9 +98,14 @@ func (o *Outline) At(seq int64, move Move, count int) (Moment, error) {
 		moment.Seq, moment.Time = e.Seq, e.Time.Time
 		return nil
 	})
+	if next < 0 {
+		next = reader.Offset
+	}
+	t.Cards = t.Cards[max(0, len(t.Cards)-count):]
+	o.place = &place{t, next, moment, lastChange, count}
 	if move.Step < 0 && lastChange > 1 {
 		return o.At(lastChange-1, Move{}, count)
 	}
-	moment.Cards = t.Cards[max(0, len(t.Cards)-count):]
+	moment.Cards = t.Cards
 	return moment, err
 }

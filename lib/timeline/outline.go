@@ -37,6 +37,7 @@ type Outline struct {
 
 	session store.Session
 	savedAt int64
+	place   *place
 }
 
 // checkpoint is all that a thread needs to go on from an offset.
@@ -135,13 +136,13 @@ func (o *Outline) mark(m Mark) {
 	if o.Marks = append(o.Marks, m); len(o.Marks) <= maxMarks {
 		return
 	}
-	type place struct {
+	type slot struct {
 		kind    string
 		stretch int64
 	}
-	taken, width := map[place]bool{}, m.Seq/(maxMarks/8)+1
+	taken, width := map[slot]bool{}, m.Seq/(maxMarks/8)+1
 	o.Marks = slices.DeleteFunc(o.Marks, func(m Mark) bool {
-		at := place{m.Kind, m.Seq / width}
+		at := slot{m.Kind, m.Seq / width}
 		defer func() { taken[at] = true }()
 		return taken[at]
 	})

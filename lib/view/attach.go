@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -49,7 +48,7 @@ func attach(session store.Session, message *store.Request, files []attachment, r
 		case len(file.Data) <= maxInline && !strings.ContainsAny(text, "\x00"+string(utf8.RuneError)):
 			message.Context += fmt.Sprintf("The file %s:\n%s\n", name, strings.TrimRight(text, "\r\n"))
 		default:
-			path, err := saveUpload(name, file.Data)
+			path, err := saveUpload(session, name, file.Data)
 			if err != nil {
 				return fmt.Errorf("cannot keep %s: %w", name, err)
 			}
@@ -59,14 +58,15 @@ func attach(session store.Session, message *store.Request, files []attachment, r
 	return nil
 }
 
-func saveUpload(name string, data []byte) (string, error) {
-	folder, err := os.MkdirTemp("", "agent-upload-")
+func saveUpload(session store.Session, name string, data []byte) (string, error) {
+	uploads, err := session.Uploads()
+	if err != nil {
+		return "", err
+	}
+	folder, err := os.MkdirTemp(uploads, "")
 	if err != nil {
 		return "", err
 	}
 	path := filepath.Join(folder, cmp.Or(strings.TrimLeft(name, "./"), "file"))
-	if err := os.WriteFile(path, data, store.FileMode); err != nil {
-		return "", errors.Join(err, os.RemoveAll(folder))
-	}
-	return path, nil
+	return path, os.WriteFile(path, data, store.FileMode)
 }

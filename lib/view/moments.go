@@ -42,11 +42,14 @@ func (s *Server) moment(w http.ResponseWriter, r *http.Request) error {
 	}
 	move := timeline.Move{Step: int(number(r, "step")), Settle: number(r, "settle") > 0, Play: time.Duration(min(max(0, number(r, "play")), 600_000)) * time.Millisecond}
 	err := s.withFeed(r, func(f *feed) error {
-		moment, err := f.outline.At(max(1, number(r, "at")), move, cardsOfAMoment)
+		moment, err := f.outline.At(max(1, number(r, "at")), move, int(min(max(cardsOfAMoment, number(r, "cards")), maxDrawn/2)))
 		answer.Seq, answer.Time, answer.Unplayed = moment.Seq, moment.Time, moment.Unplayed.Milliseconds()
 		for _, card := range moment.Cards {
 			f.dropEvicted(card)
 			drawn, drawErr := f.draw(card, card.Changed)
+			if card.Kind == thread.Screen { // it may differ from the live card with no event of its own
+				delete(f.drawn, card.ID)
+			}
 			if answer.Cards = append(answer.Cards, drawn); drawErr != nil {
 				return drawErr
 			}
@@ -66,7 +69,9 @@ func (s *Server) output(w http.ResponseWriter, r *http.Request) error {
 	var cards []*thread.Card
 	err := s.withFeed(r, func(f *feed) error {
 		moment, err := f.outline.At(id, timeline.Move{}, 1)
-		cards = moment.Cards
+		for _, card := range moment.Cards {
+			cards = append(cards, &thread.Card{ID: card.ID, Call: card.Call, Offset: card.Offset})
+		}
 		return err
 	})
 	if err != nil {

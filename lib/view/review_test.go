@@ -119,7 +119,7 @@ func TestRenamingPinningAndDeleting(t *testing.T) {
 	choose("[value=remove]")
 	page.Click("#remove .danger")
 	testkit.Await(t, "its removal", func() bool { return !session.Exists() })
-	page.Await(`document.querySelectorAll("#sessions a").length == 1 || document.querySelector("h1").innerText == "Not found"`)
+	page.Await(`document.querySelectorAll("#sessions a").length == 1 && location.pathname == "/"`)
 }
 
 func TestFilesGoWithAMessageAndAQueuedOneCanBeCancelled(t *testing.T) {
@@ -139,6 +139,7 @@ func TestFilesGoWithAMessageAndAQueuedOneCanBeCancelled(t *testing.T) {
 	}
 	page.Click("[aria-label='Remove unwanted']")
 	page.Submit("textarea", "look")
+	testkit.Must(t, page.Keyboard.Type(input.Enter)) // twice, by accident
 	page.Await(`document.querySelector(".bubble img")?.naturalWidth == 30`)
 	page.AwaitText(".output", "busy")
 	first := model.Requests()[0].Body
@@ -157,5 +158,13 @@ func TestFilesGoWithAMessageAndAQueuedOneCanBeCancelled(t *testing.T) {
 	page.Await(`document.title.startsWith("Done: ") && document.querySelector("link[rel=icon]").href.includes("done")`)
 	if strings.Contains(model.Requests()[1].Body, "a mistake") {
 		t.Error("the cancelled message was sent")
+	}
+	session := world.Last()
+	uploads, err := session.Uploads()
+	if messages := testkit.Events(session, event.UserMessage); err != nil || len(messages) != 1 || len(testkit.FilesHolding(uploads, "PK")) != 1 {
+		t.Errorf("%d messages were sent; %v", len(messages), err)
+	}
+	if world.Run("agent-log", "rm", session.ID); len(testkit.FilesHolding(uploads, "PK")) > 0 {
+		t.Error("the upload outlived its session")
 	}
 }

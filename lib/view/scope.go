@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strconv"
 
 	"agentd/lib/config"
 	"agentd/lib/event"
@@ -65,11 +66,14 @@ func beyondOps(cfg *config.Config, request store.Request) string {
 	rest := request.Setup
 	rest.Cwd, rest.Approval, rest.Model, rest.Plan, rest.MaxSteps, rest.MaxCost = "", "", "", "", 0, 0
 	rest.Name, rest.Pin = "", ""
+	costLimit, _ := strconv.ParseFloat(cfg.Get(config.MaxCost), 64) // none is 0
 	switch mode := cfg.Get(config.Approval); {
 	case request.Answer == event.Always:
 		return "answer always, which saves a rule; allow it once instead"
 	case strictness(request.Approval) >= 0 && strictness(request.Approval) < strictness(mode):
 		return "choose a looser approval mode than " + mode
+	case request.MaxSteps > cfg.Int(config.MaxSteps), request.MaxCost < 0, costLimit > 0 && request.MaxCost > costLimit:
+		return "raise a limit above its setting"
 	case !reflect.ValueOf(rest).IsZero():
 		return "choose a session's provider, base_url or sandbox"
 	}

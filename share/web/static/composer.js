@@ -1,7 +1,6 @@
 import { call, session, sessionPath } from "./api.js";
 import { find } from "./dom.js";
-import { attachments, clearAttachments, hasAttachments } from "./files.js";
-import { follow } from "./thread.js";
+import { add, encode, takeFiles } from "./files.js";
 
 const form = find("#composer", HTMLFormElement);
 const field = find("textarea", HTMLTextAreaElement, form);
@@ -16,21 +15,31 @@ field.addEventListener("keydown", (event) => {
   form.requestSubmit();
 });
 
-/** Sends what is typed. If that fails, the text is put back. */
-export async function send() {
+/** The message before, which the next must not overtake. */
+let sending = Promise.resolve();
+
+/** Sends what is typed. If that fails, the text and the files are put back. */
+export function send() {
   const text = field.value;
-  if (text.trim() === "" && !hasAttachments()) return;
+  const files = takeFiles();
+  if (text.trim() === "" && files.length === 0) return;
   const fields = { ...Object.fromEntries(new FormData(form)), text: text.trim() ? text : "See the attachment." };
   field.value = "";
-  try {
-    const answer = await call(session ? `${sessionPath}/inbox` : "/api/sessions", { ...fields, files: await attachments() });
-    clearAttachments();
-    if (!session) location.assign(`/s/${encodeURIComponent(answer.id)}`);
-  } catch (error) {
-    field.value = text + field.value;
-    throw error;
-  } finally {
-    sessionStorage.setItem(draft, field.value);
-  }
-  if (session) follow();
+  const sent = sending.then(async () => {
+    form.ariaBusy = "true";
+    try {
+      const answer = await call(session ? `${sessionPath}/inbox` : "/api/sessions", { ...fields, files: await Promise.all(files.map(encode)) });
+      if (session) document.dispatchEvent(new Event("sent"));
+      else location.assign(`/s/${encodeURIComponent(answer.id)}`);
+    } catch (error) {
+      field.value = text + field.value;
+      add(files);
+      throw error;
+    } finally {
+      form.ariaBusy = "false";
+      sessionStorage.setItem(draft, field.value);
+    }
+  });
+  sending = sent.catch(() => {});
+  return sent;
 }

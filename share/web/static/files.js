@@ -3,15 +3,17 @@ import { find } from "./dom.js";
 import { actions, report } from "./shell.js";
 
 const maxBytes = 32 << 20;
+const maxFiles = 10;
 const list = find("#files", HTMLElement);
 const picker = find("#picker", HTMLInputElement);
 
 /** @type {Map<Element, File>} */
 const chosen = new Map();
 
-/** @param {FileList | null | undefined} files */
-function add(files) {
+/** @param {Iterable<File> | null | undefined} files */
+export function add(files) {
   for (const file of files ?? []) {
+    if (chosen.size === maxFiles) return report(`A message can have at most ${maxFiles} files.`);
     if ([...chosen.values(), file].reduce((sum, next) => sum + next.size, 0) > maxBytes) {
       return report(`${file.name} would take the message over 32 MB. Put it in the working directory, and name it instead.`);
     }
@@ -21,28 +23,25 @@ function add(files) {
   }
 }
 
-/** Returns the chosen files as the server takes them. */
-export function attachments() {
-  return Promise.all(
-    [...chosen.values()].map(
-      (file) =>
-        new Promise((done, fail) => {
-          const reader = new FileReader();
-          reader.onload = () => done({ name: file.name, data: String(reader.result).split(",")[1] ?? "" });
-          reader.onerror = () => fail(new Error(`${file.name} cannot be read. Folders cannot be attached.`));
-          reader.readAsDataURL(file);
-        }),
-    ),
-  );
-}
-
-export function hasAttachments() {
-  return chosen.size > 0;
-}
-
-export function clearAttachments() {
+/** Takes the chosen files at once, so that a second Enter cannot send them again. */
+export function takeFiles() {
+  const files = [...chosen.values()];
   chosen.clear();
   list.replaceChildren();
+  return files;
+}
+
+/**
+ * Returns a file as the server takes it.
+ * @param {File} file
+ */
+export function encode(file) {
+  return new Promise((done, fail) => {
+    const reader = new FileReader();
+    reader.onload = () => done({ name: file.name, data: String(reader.result).split(",")[1] ?? "" });
+    reader.onerror = () => fail(new Error(`${file.name} cannot be read. Folders cannot be attached.`));
+    reader.readAsDataURL(file);
+  });
 }
 
 actions.attach = () => picker.click();

@@ -54,7 +54,7 @@ function retry() {
 
 /** @param {Update} update */
 function receive(update) {
-  if (update.reload) return location.reload();
+  if (update.reload) return update.seq ? location.reload() : location.assign("/"); // with no seq, it has been removed
   if (failures > 0) document.dispatchEvent(new Event("reconnected"));
   failures = 0;
   offline.hidden = true;

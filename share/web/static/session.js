@@ -6,8 +6,8 @@ import "./film.js";
 import { connect } from "./live.js";
 import { act } from "./seat.js";
 import { actions, perform } from "./shell.js";
-import { follow, loadEarlier, startFollowing } from "./thread.js";
-import "./timeline.js";
+import { follow, held, loadEarlier, startFollowing } from "./thread.js";
+import { deepen } from "./timeline.js";
 
 /** @param {HTMLElement} element */
 const valueOf = (element) => element.getAttribute("value") ?? "";
@@ -47,6 +47,7 @@ const sessionActions = {
     if (text) act(form, { kind: "navigate", text });
   },
   async earlier() {
+    if (held.past) return deepen();
     await loadEarlier();
     connect(); // so that those cards are kept up to date too
   },

@@ -14,6 +14,10 @@ export const held = { from: Number(document.body.dataset.from ?? 0), seq: Number
 
 let following = true;
 let lastTop = 0;
+let lastShape = "";
+let touchedAt = -Infinity;
+
+const shape = () => `${scroller.scrollHeight} ${scroller.clientHeight} ${scroller.clientWidth}`;
 
 /** Goes to the end of the thread, and stays there as it grows. */
 export function follow() {
@@ -21,11 +25,15 @@ export function follow() {
   latest.hidden = true;
   scroller.scrollTop = scroller.scrollHeight;
   lastTop = scroller.scrollTop;
+  lastShape = shape();
 }
 
 /** Starts to keep the end in view, for as long as the reader stays there. */
 export function startFollowing() {
   scroller.addEventListener("scroll", noticeScroll);
+  for (const gesture of ["wheel", "touchmove", "keydown", "pointerdown"]) {
+    scroller.addEventListener(gesture, () => (touchedAt = performance.now()), { passive: true });
+  }
   const sizes = new ResizeObserver(() => {
     noticeScroll();
     if (following) follow();
@@ -39,12 +47,13 @@ export function startFollowing() {
   follow();
 }
 
-// Only a move upward that leaves the end is the reader's. Growth alone changes the distance, not the position.
+// A change of layout can move the position up too, so a move that comes with one counts only after a gesture.
 function noticeScroll() {
   const distance = scroller.scrollHeight - scroller.clientHeight - scroller.scrollTop;
   if (distance <= 2 || (distance < nearEnd && scroller.scrollTop > lastTop)) following = true;
-  else if (scroller.scrollTop < lastTop) following = false;
+  else if (scroller.scrollTop < lastTop && (shape() === lastShape || performance.now() - touchedAt < 1000)) following = false;
   lastTop = scroller.scrollTop;
+  lastShape = shape();
   latest.hidden = following;
 }
 

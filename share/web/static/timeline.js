@@ -15,6 +15,9 @@ const frameTime = 60;
 
 let at = 0;
 let rangeStart = 0;
+const usualDepth = 30;
+/** How many cards a moment is drawn with. */
+let depth = usualDepth;
 /** Counts changes of mind, so that an answer to an older one is dropped. */
 let journey = 0;
 /** @type {Record<string, number> | undefined} */
@@ -25,12 +28,13 @@ let asking = false;
 async function visit(move) {
   const mine = journey;
   /** @type {Moment} */
-  const moment = await call(`${sessionPath}/moment?${Object.entries(move).map((pair) => pair.join("=")).join("&")}`);
+  const moment = await call(`${sessionPath}/moment?${Object.entries({ ...move, cards: depth }).map((pair) => pair.join("=")).join("&")}`);
   if (mine !== journey) return null;
   at = moment.seq;
   held.past = true;
   document.body.classList.add("past");
   replace(moment.cards);
+  find("#earlier", HTMLElement).hidden = moment.cards.length < depth;
   for (const control of document.querySelectorAll("#thread :is(.choices, .keys, .address, .seat, .window > header button, .end button)")) control.toggleAttribute("inert", true);
   applyRange();
   follow();
@@ -53,13 +57,22 @@ export async function seek(move) {
     while (wanted) {
       const next = wanted;
       wanted = undefined;
-      await visit(next);
+      const moment = await visit(next);
+      if (moment && moment.seq >= held.seq && next.step > 0) await returnToLive();
     }
   } catch (error) {
     report(error);
   } finally {
     asking = false;
   }
+}
+
+/** Shows more of what came before the moment, and stays where the reader is. */
+export async function deepen() {
+  const first = Number(find("#thread > .card", HTMLElement).id.slice("card-".length));
+  depth += 100;
+  await seek({ at });
+  reveal(first);
 }
 
 function pause() {
@@ -93,6 +106,7 @@ async function returnToLive() {
   const latest = await call(`${sessionPath}/cards`);
   if (mine !== journey) return;
   rangeStart = 0;
+  depth = usualDepth;
   document.body.classList.remove("past");
   Object.assign(held, { past: false, from: latest.from, seq: latest.seq });
   replace(latest.cards);
@@ -119,10 +133,15 @@ function jump(direction) {
 /** Shows the card that the address names, going back in time if the page does not hold it. */
 function followLink() {
   const seq = Number(/^#card-(\d+)$/.exec(location.hash)?.[1] ?? 0);
-  if (seq && (seq < held.from || !reveal(seq))) seek({ at: seq, settle: 1 });
+  if (seq && (seq < held.from || held.past || !reveal(seq))) seek({ at: seq, settle: 1 });
 }
 
+let dragging = false;
+scrub.addEventListener("pointerdown", () => (dragging = true));
+for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => setTimeout(() => (dragging = false)));
+document.addEventListener("sent", () => (held.past ? returnToLive().catch(report) : follow()));
 document.addEventListener("grown", () => {
+  if (dragging) return; // the end must stay where the pointer found it
   scrub.max = String(held.seq);
   track.setAttribute("viewBox", `1 0 ${Math.max(1, held.seq - 1)} 1`);
   if (!held.past && !asking) scrub.value = scrub.max;
