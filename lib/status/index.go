@@ -1,10 +1,10 @@
 package status
 
 import (
-	"cmp"
 	"maps"
 	"os"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -79,9 +79,10 @@ func (x *Index) List() ([]Summary, error) {
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	// Ids nearly always sort as times do, so taking them backwards leaves the sort below little to move.
 	summaries := make([]Summary, len(ids))
 	for i, id := range ids {
-		summaries[i] = x.summarize(x.dir.Session(id))
+		summaries[len(ids)-1-i] = x.summarize(x.dir.Session(id))
 	}
 	maps.DeleteFunc(x.snapshots, func(id string, _ *snapshot) bool {
 		_, exists := slices.BinarySearch(ids, id)
@@ -96,9 +97,7 @@ func (x *Index) List() ([]Summary, error) {
 		_ = store.WriteFile(x.dir.Join(indexFile), event.JSON(savedIndex{indexVersion, x.snapshots}), nil)
 		x.unsaved, x.saved = false, time.Now()
 	}
-	slices.SortFunc(summaries, func(a, b Summary) int {
-		return cmp.Or(b.Started.Compare(a.Started.Time), cmp.Compare(b.ID, a.ID))
-	})
+	sort.SliceStable(summaries, func(i, j int) bool { return summaries[i].Started.After(summaries[j].Started.Time) })
 	return summaries, nil
 }
 
