@@ -3,6 +3,7 @@ package thread
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"agentd/lib/event"
@@ -16,7 +17,9 @@ type Thread struct {
 	Status status.Status
 
 	// calls holds the cards that may still change, and reply the message being streamed.
-	calls             map[string]*Card
+	calls map[string]*Card
+	// recent holds the last calls to end, whose last picture may come after their result.
+	recent            []*Card
 	plan, screen      *Card
 	reply             *Card
 	streamed, thought strings.Builder
@@ -46,6 +49,9 @@ func (t *Thread) Apply(e *event.Event, offset int64) *Card {
 		return card
 	}
 	card := t.calls[e.Call]
+	if i := slices.IndexFunc(t.recent, func(c *Card) bool { return c.Call == e.Call }); i >= 0 && e.Type == event.ScreenFrame {
+		card = t.recent[i]
+	}
 	switch e.Type {
 	case event.UserMessage:
 		card = add(User, Done)
@@ -91,6 +97,8 @@ func (t *Thread) Apply(e *event.Event, offset int64) *Card {
 	}
 	return card
 }
+
+const recentCalls = 8
 
 var endStates = map[event.Reason]State{event.Stopped: Stopped, event.Limit: Paused, event.Interrupted: Interrupted}
 
@@ -185,6 +193,10 @@ func (t *Thread) applyToCall(card *Card, e *event.Event) {
 }
 
 func (t *Thread) showScreen(card *Card, e *event.Event) {
+	if t.screen != nil && t.screen.ID > card.ID { // a late picture of an earlier call
+		card.Kind, card.Older = Screen, true
+		return
+	}
 	if t.screen != nil && t.screen != card {
 		t.screen.Older, t.screen.Changed = true, e.Seq
 	}
@@ -210,7 +222,7 @@ func (t *Thread) closeCall(card *Card, e *event.Event) {
 		card.State = cmp.Or(stateOfCode[e.Code], Failed)
 	}
 	if card.wasJob = card.wasJob || e.Running; !e.Running {
-		card.Held = false
+		card.Held, t.recent = false, append(t.recent[max(0, len(t.recent)-recentCalls+1):], card)
 		delete(t.calls, e.Call)
 	}
 	if card.Kind == Edit || card.Tool == "bash" {
@@ -220,7 +232,7 @@ func (t *Thread) closeCall(card *Card, e *event.Event) {
 
 // MayChange reports whether later events can still change a card.
 func (t *Thread) MayChange(card *Card) bool {
-	return card == t.reply || card == t.plan || t.calls[card.Call] == card
+	return card == t.reply || card == t.plan || t.calls[card.Call] == card || slices.Contains(t.recent, card)
 }
 
 // OpenCall returns the card of a call that has not ended, or nil.

@@ -12,6 +12,9 @@ import (
 	"agentd/lib/tool"
 )
 
+// afterglow is how long after its result a call may still send a frame, so that no result waits for a picture.
+const afterglow = 3 * time.Second
+
 // Host runs the tools of one session. It guarantees that each call ends with exactly one result, and
 // each job with one job.end, whatever the tool does.
 type Host struct {
@@ -104,6 +107,9 @@ func (h *Host) onEvent(p *process, e *event.Event) {
 	}
 	c := h.calls[e.Call]
 	h.mu.Unlock()
+	if c == nil && e.Type == event.ScreenFrame && time.Since(p.ended[e.Call]) < afterglow {
+		h.Emit(&event.Event{Type: e.Type, Call: e.Call, Blob: e.Blob, Screen: e.Screen})
+	}
 	if c == nil || c.process != p || !e.Type.FromTool() {
 		return
 	}
@@ -120,6 +126,8 @@ func (h *Host) onEvent(p *process, e *event.Event) {
 		h.mu.Lock()
 		delete(h.calls, e.Call)
 		h.mu.Unlock()
+		maps.DeleteFunc(p.ended, func(_ string, at time.Time) bool { return time.Since(at) > afterglow })
+		p.ended[e.Call] = time.Now()
 		close(c.over)
 	}
 	if e.Type == event.ToolResult {

@@ -65,6 +65,8 @@ type process struct {
 	// complaints holds the end of its stderr, and any stdout that was not an event.
 	complaints *lastBytes
 	sending    sync.Mutex
+	// ended holds when its latest calls did. Only the goroutine that passes on its events touches it.
+	ended map[string]time.Time
 	// done is closed when it has exited and all that it wrote has been passed on.
 	done chan struct{}
 }
@@ -81,7 +83,7 @@ func startProcess(group *Group, cwd string, environment []string, onEvent func(*
 		return nil, errors.Join(err, stdin.Close())
 	}
 	defer toolOut.Close()
-	p := &process{group: group, family: proc.NewFamily(), stdin: stdin, complaints: &lastBytes{size: maxComplaint}, done: make(chan struct{})}
+	p := &process{group: group, family: proc.NewFamily(), stdin: stdin, complaints: &lastBytes{size: maxComplaint}, ended: map[string]time.Time{}, done: make(chan struct{})}
 	cmd := &exec.Cmd{Path: group.Path, Dir: cwd, Env: environment, Stdin: toolIn, Stdout: toolOut, Stderr: p.complaints, WaitDelay: 100 * time.Millisecond}
 	if err := p.family.Start(cmd); err != nil {
 		return nil, errors.Join(startError(err), stdin.Close(), stdout.Close())
