@@ -144,6 +144,7 @@ func (b *browser) conclude(ctx context.Context, a *action) (string, error) {
 	} else if b.openDialog() != nil {
 		return "", errDialog
 	}
+	b.camera.stop() // or an older frame might follow the last
 	shot := make(chan struct{})
 	go func() {
 		defer close(shot)

@@ -42,7 +42,9 @@ type camera struct {
 	stop func()
 }
 
-func newCamera(b *browser) *camera { return &camera{b: b, arrived: make(chan struct{}, 1)} }
+func newCamera(b *browser) *camera {
+	return &camera{b: b, stop: func() {}, arrived: make(chan struct{}, 1)}
+}
 
 // roll films for a call, until cut is called.
 func (c *camera) roll(ctx context.Context, call *tool.Call) (cut func()) {

@@ -54,8 +54,9 @@ type document struct {
 	// owner is the ref, in parent, of the element that shows this document.
 	owner int
 	// handle is the object id of the document node, and adopted the listening nodes that the script has been given.
-	handle  string
-	adopted map[int]bool
+	handle    string
+	adopted   map[int]bool
+	listAgain time.Time
 }
 
 func newDocument(t *tab, s session, frame string, world int) *document {
@@ -83,6 +84,10 @@ func (b *browser) documentIn(ctx context.Context, t *tab, s session, frame strin
 
 func (b *browser) top(ctx context.Context, t *tab) (*document, error) {
 	return b.documentIn(ctx, t, t.session, t.target)
+}
+
+func (b *browser) pageWorld(d *document) int {
+	return get(b, func() int { return d.tab.pageWorlds[d.frame] })
 }
 
 type remoteObject struct {

@@ -76,7 +76,7 @@ func (b *browser) runScript(ctx context.Context, a *action, args evaluateArgs) (
 	}
 	// As in a console, it may await at the top level and declare a name again.
 	value, err := d.evaluate(ctx, "Runtime.evaluate", params{
-		"expression": args.Script, "contextId": get(b, func() int { return d.tab.pageWorlds[d.frame] }), "replMode": true, "objectGroup": group,
+		"expression": args.Script, "contextId": b.pageWorld(d), "replMode": true, "objectGroup": group,
 	})
 	if err != nil || value.ObjectID == "" {
 		return value.String(), err

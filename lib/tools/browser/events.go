@@ -91,6 +91,7 @@ func (b *browser) handle(m message) {
 			if b.acting != nil && b.current == t {
 				b.acting.interrupt(errCrashed)
 			}
+			b.wire.detached(t.id)
 			b.forget(t)
 		}
 	})
@@ -101,6 +102,7 @@ func (b *browser) onTarget(name string, parent *tab, from session, e *details) {
 	switch name {
 	case "attachedToTarget":
 		s, opener := session{b.wire, e.SessionID}, b.tabOf(info.OpenerID)
+		b.wire.attached(s.id)
 		theirs := b.attached && opener == nil && !b.ours[info.TargetID]
 		if parent != nil && info.Type == "iframe" {
 			b.bySession[s.id] = parent
@@ -118,6 +120,7 @@ func (b *browser) onTarget(name string, parent *tab, from session, e *details) {
 	case "detachedFromTarget":
 		t := b.bySession[e.SessionID]
 		delete(b.bySession, e.SessionID)
+		b.wire.detached(e.SessionID)
 		if t != nil && t.id == e.SessionID {
 			b.forget(t)
 		} else if t != nil {

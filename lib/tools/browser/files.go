@@ -117,6 +117,9 @@ func (b *browser) onDownload(name string, e *details) {
 		b.downloads[e.GUID] = &download{name: safeName(e.SuggestedFilename), state: "inProgress", began: time.Now()}
 		for _, t := range b.tabs {
 			delete(t.loads, e.FrameID)
+			if t.target == e.FrameID && t.opener != nil && (t.url == "" || t.url == "about:blank") {
+				b.post("Target.closeTarget", params{"targetId": t.target}) // it was opened for nothing else
+			}
 		}
 	} else if d := b.downloads[e.GUID]; d != nil {
 		d.state, d.path = e.State, e.FilePath

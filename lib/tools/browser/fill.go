@@ -59,7 +59,7 @@ func (b *browser) fill(ctx context.Context, a *action, args fillArgs) (tool.Resu
 		result.Text += "\nEnter was not pressed."
 	} else if args.Submit {
 		result.Text, a.reported = result.Text+"\nPressed Enter.", nil
-		return result, b.pressKey(ctx, a.tab, "Enter", 0)
+		return result, a.tab.pressKey(ctx, "Enter", 0)
 	}
 	return result, nil
 }
@@ -86,13 +86,13 @@ func (b *browser) fillOne(ctx context.Context, a *action, field entry) (filled, 
 	case secret && (method == "type" || method == "insert"):
 		err = e.run(ctx, nil, "typeSecret", e.ref, text, site)
 	case method == "type":
-		err = b.typeText(ctx, a.tab, text)
+		err = a.tab.typeText(ctx, text)
 	case method == "insert":
-		err = b.input(ctx, a.tab, "Input.insertText", params{"text": text})
+		err = a.tab.input(ctx, "Input.insertText", params{"text": text})
 	case method == "click":
 		_, err = b.click(ctx, a, clickArgs{place: place{Ref: field.Ref}})
 	default:
-		err = b.pressKey(ctx, a.tab, method, 0)
+		err = a.tab.pressKey(ctx, method, 0)
 	}
 	f := filled{e, text}
 	if err != nil {
@@ -111,7 +111,7 @@ func (b *browser) retype(ctx context.Context, a *action, f filled) error {
 		return err
 	}
 	for _, key := range append([]string{"Delete", "Home"}, strings.Split(f.text, "")...) {
-		if err := b.pressKey(ctx, a.tab, key, 0); err != nil {
+		if err := a.tab.pressKey(ctx, key, 0); err != nil {
 			return err
 		}
 		_ = f.run(ctx, nil, "rest", 30) // the field is read back afterwards

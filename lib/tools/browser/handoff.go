@@ -142,10 +142,10 @@ func (g *guest) carryOut(outer context.Context, next gesture) {
 	case "wheel":
 		t.post("Input.dispatchMouseEvent", params{"type": "mouseWheel", "x": at.X, "y": at.Y, "deltaX": next.DX, "deltaY": next.DY})
 	case "key":
-		_ = b.pressKey(ctx, t, next.Key, held)
+		_ = t.pressKey(ctx, next.Key, held)
 	case "text":
 		if next.Text != "" {
-			_ = b.typeText(ctx, t, next.Text)
+			_ = t.typeText(ctx, next.Text)
 		}
 	case "navigate":
 		if address, err := b.address(ctx, g.a.Cwd, strings.TrimSpace(next.Text)); err == nil {

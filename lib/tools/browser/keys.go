@@ -111,7 +111,7 @@ func physicalKey(c rune) (code string, keyCode int) {
 	return "", 0
 }
 
-func (b *browser) pressKey(ctx context.Context, t *tab, key string, held int) error {
+func (t *tab) pressKey(ctx context.Context, key string, held int) error {
 	down, err := keystroke(key, held)
 	if err != nil {
 		return err
@@ -120,24 +120,24 @@ func (b *browser) pressKey(ctx context.Context, t *tab, key string, held int) er
 	down["type"] = "keyUp"
 	delete(down, "text")
 	delete(down, "commands")
-	return b.input(ctx, t, "Input.dispatchKeyEvent", down)
+	return t.input(ctx, "Input.dispatchKeyEvent", down)
 }
 
 // typeText ends with a real key, since many a search box listens for nothing else.
-func (b *browser) typeText(ctx context.Context, t *tab, text string) error {
+func (t *tab) typeText(ctx context.Context, text string) error {
 	if text == "" {
-		return b.pressKey(ctx, t, "Delete", 0)
+		return t.pressKey(ctx, "Delete", 0)
 	}
 	last := text[len(text)-1]
 	if last < ' ' || last > '~' {
-		return b.input(ctx, t, "Input.insertText", params{"text": text})
+		return t.input(ctx, "Input.insertText", params{"text": text})
 	}
 	if len(text) > 1 {
-		if err := b.input(ctx, t, "Input.insertText", params{"text": text[:len(text)-1]}); err != nil {
+		if err := t.input(ctx, "Input.insertText", params{"text": text[:len(text)-1]}); err != nil {
 			return err
 		}
 	}
-	return b.pressKey(ctx, t, string(last), 0)
+	return t.pressKey(ctx, string(last), 0)
 }
 
 type pressArgs struct {
@@ -160,7 +160,7 @@ func (b *browser) press(ctx context.Context, a *action, args pressArgs) (tool.Re
 		if _, keyErr := keystroke(key, held); err != nil || keyErr != nil {
 			return tool.Result{}, errors.Join(err, keyErr)
 		}
-		presses = append(presses, func() error { return b.pressKey(ctx, a.tab, key, held) })
+		presses = append(presses, func() error { return a.tab.pressKey(ctx, key, held) })
 	}
 	if len(presses) == 0 || len(presses) > 200 {
 		return tool.Result{}, errors.New("give 1 to 200 keys, such as Enter")

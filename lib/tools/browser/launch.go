@@ -35,11 +35,12 @@ var quietFlags = []string{
 	"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-default-apps",
 	"--disable-breakpad", "--disable-search-engine-choice-screen", "--disable-field-trial-config",
 	"--disable-background-timer-throttling", "--disable-backgrounding-occluded-windows", "--disable-renderer-backgrounding",
-	"--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,BackForwardCache,PaintHolding",
+	"--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,BackForwardCache,PaintHolding," +
+		"RenderDocument,PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI",
 }
 
 var headlessFlags = []string{
-	"--headless", "--disable-gpu", "--disable-dev-shm-usage", "--no-startup-window", "--mute-audio", "--disable-smooth-scrolling", "--allow-pre-commit-input",
+	"--headless", "--disable-gpu", "--no-startup-window", "--mute-audio", "--disable-smooth-scrolling", "--allow-pre-commit-input",
 	"--disable-component-extensions-with-background-pages",
 	// With no mouse attached, pages would be told that nothing can hover.
 	"--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
@@ -68,8 +69,8 @@ func findProgram(cfg *config.Config) (string, error) {
 // process is a browser that was started here. It ends by itself when its pipe closes, however this process dies.
 type process struct {
 	*pipe
-	cmd    *exec.Cmd
-	exited chan struct{}
+	cmd            *exec.Cmd
+	exited, silent chan struct{}
 	// refused ends when the browser says that it will not be driven.
 	refused context.Context
 
@@ -96,7 +97,7 @@ func launch(cfg *config.Config, profile *profile, flags ...string) (*process, er
 	defer theirCommands.Close()
 	defer theirReplies.Close()
 	defer theirStderr.Close()
-	p := &process{pipe: &pipe{commands, replies, bufio.NewReaderSize(replies, 64<<10)}, cmd: exec.Command(program, flags...), exited: make(chan struct{})}
+	p := &process{pipe: &pipe{commands, replies, bufio.NewReaderSize(replies, 64<<10)}, cmd: exec.Command(program, flags...), exited: make(chan struct{}), silent: make(chan struct{})}
 	p.cmd.Env, p.cmd.Stderr, p.cmd.ExtraFiles = cfg.ChildEnvironment(), theirStderr, []*os.File{theirCommands, theirReplies}
 	if err = errors.Join(err1, err2, err3); err == nil {
 		err = p.cmd.Start()
@@ -117,7 +118,7 @@ func launch(cfg *config.Config, profile *profile, flags ...string) (*process, er
 const defaultProfileRefusal = "requires a non-default data directory"
 
 func (p *process) listen(stderr *os.File, refuse func()) {
-	defer refuse()
+	defer close(p.silent)
 	defer stderr.Close()
 	for reader := bufio.NewReader(stderr); ; {
 		line, err := reader.ReadString('\n')
@@ -138,6 +139,7 @@ func (p *process) listen(stderr *os.File, refuse func()) {
 func (p *process) explain(profile *profile) error {
 	select {
 	case <-p.refused.Done():
+	case <-p.silent:
 	case <-time.After(time.Second):
 	}
 	p.mu.Lock()

@@ -59,7 +59,7 @@ func (b *browser) outlinePage(ctx context.Context, t *tab, how look) (*outline, 
 }
 
 func (b *browser) outlineOf(ctx context.Context, d *document, how look, depth int) (*outline, error) {
-	if err := d.findListeners(ctx); err != nil && !isProtocolError(err) {
+	if err := b.findListeners(ctx, d); err != nil && !isProtocolError(err) {
 		return nil, err
 	}
 	var w walked
@@ -121,9 +121,15 @@ func (b *browser) inside(ctx context.Context, frame element) (*document, error) 
 var clickEvents = []string{"click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"}
 
 // findListeners tells the script which elements the page has made clickable.
-func (d *document) findListeners(ctx context.Context) error {
+func (b *browser) findListeners(ctx context.Context, d *document) error {
+	// Where there are thousands, listing them takes no more than a tenth of the time.
+	began := time.Now()
+	if began.Before(d.listAgain) {
+		return nil
+	}
 	if d.handle == "" {
-		object, err := d.invoke(ctx, false, "document", nil)
+		// From the page's own world: asked from another, Chromium crashes soon after on some pages.
+		object, err := d.evaluate(ctx, "Runtime.evaluate", params{"expression": "document", "contextId": b.pageWorld(d)})
 		if err != nil {
 			return err
 		}
@@ -144,7 +150,9 @@ func (d *document) findListeners(ctx context.Context) error {
 			d.adopted[id], fresh = true, append(fresh, id)
 		}
 	}
-	d.adopt(ctx, fresh)
+	if d.adopt(ctx, fresh); len(reply.Listeners) > 2000 {
+		d.listAgain = time.Now().Add(10 * time.Since(began))
+	}
 	return nil
 }
 

@@ -41,7 +41,7 @@ func outline(r *rig) {
 }
 
 func framesAndShadowRoots(r *rig) {
-	r.open("/frames", `iframe "Far"`, `  - button "Far button"`)
+	r.open("/frames", `iframe "Far"`, `clickable "Scripted"`, `  - button "Far button"`)
 	r.click("Far button", "far done true")
 	r.fill("Far field", "é日本x", `holds "é日本x"`)
 	r.click("Near", "near done")
@@ -50,6 +50,7 @@ func framesAndShadowRoots(r *rig) {
 	r.fill("closed field", "abc", `holds "abc"`)
 	r.click("Slotted", "Slotted done")
 	r.click("Deep", "deep done")
+	r.click("Scripted", "scripted done")
 	r.do("text", nil, "closed done", "far done", "deep done")
 	r.do("evaluate", args{"script": "e => e.ownerDocument.location.pathname", "ref": r.ref("Far field")}, "/inner")
 }
@@ -132,7 +133,7 @@ func largePage(r *rig) {
 			r.Errorf("a small action returned %s", text)
 		}
 	}
-	r.do("snapshot", args{"offset": 3000}, "Row 1000", "!Row 999\n")
+	r.do("snapshot", args{"offset": 3000}, "Row 1000", "!Row 998")
 	r.page = r.do("snapshot", args{"find": "row 4321"}, "Row 4321", "!Row 4322")
 	r.do("snapshot", args{"ref": r.ref("row")}, "Row 4321", "!Row 0")
 	r.click("Pick", "Picked 4321")

@@ -92,15 +92,8 @@ func mouse(kind string, at point, button string, clicks int) params {
 }
 
 // input sends an event and waits until the page has handled it, or has closed because of it.
-func (b *browser) input(ctx context.Context, t *tab, method string, args params) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	closed := func() bool { return b.tabOf(t.target) == nil }
-	go func() {
-		b.await(ctx, callPatience, closed)
-		cancel()
-	}()
-	if err := t.call(ctx, method, args, nil); err != nil && !get(b, closed) && (!isProtocolError(err) || !goneWords.MatchString(err.Error())) {
+func (t *tab) input(ctx context.Context, method string, args params) error {
+	if err := t.call(ctx, method, args, nil); !errors.Is(err, errLeft) && (!isProtocolError(err) || !goneWords.MatchString(err.Error())) {
 		return err
 	}
 	return nil
@@ -137,7 +130,7 @@ func (b *browser) click(ctx context.Context, a *action, args clickArgs) (tool.Re
 		if e["modifiers"] = held; i < len(events)-1 {
 			a.tab.post("Input.dispatchMouseEvent", e)
 		} else {
-			err = b.input(ctx, a.tab, "Input.dispatchMouseEvent", e)
+			err = a.tab.input(ctx, "Input.dispatchMouseEvent", e)
 		}
 	}
 	if err == nil && args.Ref != "" {
@@ -157,7 +150,7 @@ func (b *browser) hover(ctx context.Context, a *action, args place) (tool.Result
 	if err != nil {
 		return tool.Result{}, err
 	}
-	return tool.Result{Text: "The pointer is on " + what + "."}, b.input(ctx, a.tab, "Input.dispatchMouseEvent", mouse("mouseMoved", at.point(), "", 0))
+	return tool.Result{Text: "The pointer is on " + what + "."}, a.tab.input(ctx, "Input.dispatchMouseEvent", mouse("mouseMoved", at.point(), "", 0))
 }
 
 // hand moves the pointer with a button held. A page's own drag and drop needs events of another kind.
@@ -172,7 +165,7 @@ type hand struct {
 func (h *hand) down(ctx context.Context, t *tab, at point, button string, clicks int) error {
 	h.button = button
 	t.post("Input.setInterceptDrags", params{"enabled": true})
-	return h.b.input(ctx, t, "Input.dispatchMouseEvent", mouse("mousePressed", at, button, clicks))
+	return t.input(ctx, "Input.dispatchMouseEvent", mouse("mousePressed", at, button, clicks))
 }
 
 func (h *hand) carry(ctx context.Context, t *tab, kind string, at point) (bool, error) {
@@ -184,14 +177,14 @@ func (h *hand) carry(ctx context.Context, t *tab, kind string, at point) (bool, 
 		h.carrying = true
 		t.post("Input.dispatchDragEvent", params{"type": "dragEnter", "x": at.X, "y": at.Y, "data": data})
 	}
-	return true, h.b.input(ctx, t, "Input.dispatchDragEvent", params{"type": kind, "x": at.X, "y": at.Y, "data": data})
+	return true, t.input(ctx, "Input.dispatchDragEvent", params{"type": kind, "x": at.X, "y": at.Y, "data": data})
 }
 
 func (h *hand) move(ctx context.Context, t *tab, at point) error {
 	if carried, err := h.carry(ctx, t, "dragOver", at); carried {
 		return err
 	}
-	return h.b.input(ctx, t, "Input.dispatchMouseEvent", mouse("mouseMoved", at, h.button, 0))
+	return t.input(ctx, "Input.dispatchMouseEvent", mouse("mouseMoved", at, h.button, 0))
 }
 
 func (h *hand) up(ctx context.Context, t *tab, at point, clicks int) error {
@@ -201,7 +194,7 @@ func (h *hand) up(ctx context.Context, t *tab, at point, clicks int) error {
 		if ctx.Err() != nil { // a button must not stay down
 			t.post("Input.dispatchMouseEvent", release)
 		}
-		err = h.b.input(ctx, t, "Input.dispatchMouseEvent", release)
+		err = t.input(ctx, "Input.dispatchMouseEvent", release)
 	}
 	t.post("Input.setInterceptDrags", params{"enabled": false})
 	h.b.update(func() { h.a.dragged = nil })

@@ -106,7 +106,7 @@ func (r *rig) expect(text string, want ...string) string {
 	r.Helper()
 	for _, part := range want {
 		if part, not := strings.CutPrefix(part, "!"); strings.Contains(text, part) == not {
-			r.Fatalf("holding %q should be %v in:\n%.3000s", part, !not, text)
+			r.Fatalf("holding %q should be %v in:\n%.900s", part, !not, text)
 		}
 	}
 	return text

@@ -52,7 +52,7 @@ func New(state store.Dir) *tool.Group {
 			define(d, "screenshot", "See the visible part of the page.", looks, reads, (*browser).screenshot),
 			define(d, "handoff", "Ask the user to take the browser, as for a login, second factor or captcha, and wait until they hand it back.",
 				tool.Traits{ReadOnly: true, Handoff: true}, steers,
-				func(b *browser, ctx context.Context, a *action, args handoffArgs) (tool.Result, error) { //nolint:revive // the shape of a method
+				func(b *browser, ctx context.Context, a *action, args handoffArgs) (tool.Result, error) {
 					return b.handoff(ctx, a, desk, args)
 				}),
 		},

@@ -61,9 +61,28 @@ type wire struct {
 	handle  func(message)
 	sending sync.Mutex
 	posted  atomic.Int32
+	// sessions maps the id of each attached target to its *lifetime.
+	sessions sync.Map
 	// alive ends when the browser has gone.
 	alive context.Context
 	lost  context.CancelFunc
+}
+
+// lifetime ends when a target has gone. The browser never answers what that was still being asked.
+type lifetime struct {
+	context.Context
+	end context.CancelFunc
+}
+
+func (w *wire) attached(id string) {
+	ctx, end := context.WithCancel(context.Background())
+	w.sessions.Store(id, &lifetime{ctx, end})
+}
+
+func (w *wire) detached(id string) {
+	if life, ok := w.sessions.LoadAndDelete(id); ok {
+		life.(*lifetime).end()
+	}
 }
 
 func newWire(carrier transport, handle func(message)) *wire {
@@ -109,6 +128,13 @@ type session struct {
 func (s session) call(ctx context.Context, method string, args params, result any) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if life, ok := s.wire.sessions.Load(s.id); ok {
+		defer context.AfterFunc(life.(*lifetime), func() { cancel(errLeft) })()
+	} else if s.id != "" {
+		return errLeft
 	}
 	if args == nil {
 		args = params{}
