@@ -51,12 +51,18 @@ func (r *Runner) persist(ctx context.Context, try func(model.Endpoint) (model.Re
 		return model.Reply{}, err
 	}
 	for tried := []model.Origin{endpoint.Origin}; ; {
-		next, hasNext := r.fallback(tried)
+		// Finding it may ask a server for its model, so that waits until it is needed.
+		fallback := sync.OnceValues(func() (model.Endpoint, bool) { return r.fallback(tried) })
+		hasNext := func() bool { _, found := fallback(); return found }
 		reply, err := r.retry(ctx, hasNext, func() (model.Reply, error) { return try(endpoint) })
 		failure, ok := errors.AsType[*model.Failure](err)
-		if !ok || !failure.Limited || !hasNext {
+		if !ok || !failure.Limited || !hasNext() {
 			return reply, err
 		}
+		if err := r.checkLimits(0); err != nil {
+			return reply, err
+		}
+		next, _ := fallback()
 		r.record(event.Event{Type: event.Notice, Code: event.CodeFallback, Text: fmt.Sprintf(
 			"%s The session goes on with %s:%s, its fallback; choose %s:%s to go back.", sentence(failure.Message), next.Provider, next.Model, endpoint.Provider, endpoint.Model)})
 		r.record(event.Event{Type: event.SessionConfig, Setup: setupOf(next.Origin)})
@@ -67,8 +73,10 @@ func (r *Runner) persist(ctx context.Context, try func(model.Endpoint) (model.Re
 // fallback returns the first of the fallbacks that is set up and has not been tried.
 func (r *Runner) fallback(tried []model.Origin) (model.Endpoint, bool) {
 	for reference := range strings.FieldsFuncSeq(r.config.Get(config.Fallback), func(c rune) bool { return c == ',' }) {
-		next := provider.Endpoint(r.config, provider.Named(r.config, reference))
-		if !slices.Contains(tried, next.Origin) && provider.Missing(next) == nil {
+		next, err := provider.Resolve(r.config, provider.Named(r.config, reference))
+		if err != nil {
+			r.notify(event.CodeFallbackSkipped, sentence("the fallback "+strings.TrimSpace(reference)+" is passed over: "+err.Error()))
+		} else if !slices.Contains(tried, next.Origin) {
 			return next, true
 		}
 	}
@@ -76,7 +84,7 @@ func (r *Runner) fallback(tried []model.Origin) (model.Endpoint, bool) {
 }
 
 // retry tries again after failures that may pass.
-func (r *Runner) retry(ctx context.Context, hasFallback bool, try func() (model.Reply, error)) (model.Reply, error) {
+func (r *Runner) retry(ctx context.Context, hasFallback func() bool, try func() (model.Reply, error)) (model.Reply, error) {
 	for failed := 1; ; failed++ {
 		reply, err := try()
 		failure, ok := errors.AsType[*model.Failure](err)
@@ -87,7 +95,10 @@ func (r *Runner) retry(ctx context.Context, hasFallback bool, try func() (model.
 		if failure.Kind == model.Empty {
 			retries = min(retries, emptyRetries)
 		}
-		if !failure.Retry || failed > retries || (failure.Limited && hasFallback && (failed > 1 || delay > briefLimit)) {
+		if !failure.Retry || failed > retries || (failure.Limited && (failed > 1 || delay > briefLimit) && hasFallback()) {
+			return reply, err
+		}
+		if err := r.checkLimits(0); err != nil { // a failed attempt may have been billed
 			return reply, err
 		}
 		r.record(event.Event{Type: event.Notice, Code: event.CodeRetry, Text: fmt.Sprintf(

@@ -41,8 +41,15 @@ func withModel(cfg *config.Config, current, change event.Setup) event.Setup {
 	if change.Provider == "" || change.Provider == current.Provider {
 		return change
 	}
-	return setupOf(provider.Named(cfg, change.Provider)).With(change)
+	change = setupOf(provider.Named(cfg, change.Provider)).With(change)
+	if change.Model == "" && current.Provider != "" {
+		change.Model = unchosen(change.Provider)
+	}
+	return change
 }
+
+// unchosen is the reference to a provider with no model. An empty model in the log would keep the last provider's.
+func unchosen(name string) string { return name + ":" }
 
 func checkProvider(name string) error {
 	if _, ok := config.VendorNamed(name); !ok && name != "" {
@@ -55,18 +62,18 @@ func checkProvider(name string) error {
 func (r *Runner) endpoint() (model.Endpoint, error) {
 	logged := originOf(r.standing().Setup)
 	origin := logged
+	if origin.Model == unchosen(origin.Provider) {
+		origin.Model = ""
+	}
 	if origin.Provider == "" || origin.BaseURL == "" || origin.Model == "" {
 		named := provider.InForce(r.config)
 		if origin.Provider != "" {
 			named = provider.Named(r.config, origin.Provider)
 		}
-		origin = originOf(setupOf(named).With(setupOf(logged)))
+		origin = originOf(setupOf(named).With(setupOf(origin)))
 	}
-	endpoint := provider.Endpoint(r.config, origin)
-	if v, ok := config.VendorNamed(origin.Provider); ok && origin.Model == "" && !v.Hosted() && v.Name != config.Compatible {
-		endpoint.Model = provider.OnlyModel(endpoint)
-	}
-	if err := provider.Missing(endpoint); err != nil {
+	endpoint, err := provider.Resolve(r.config, origin)
+	if err != nil {
 		return endpoint, &ending{event.Failed, event.CodeNoModel, strings.TrimSuffix(sentence(err.Error()), ".") +
 			", or use the viewer's model settings. A message that starts with ! runs as a command, and needs no model."}
 	}

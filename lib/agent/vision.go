@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/lib/config"
 	"agentd/lib/event"
@@ -52,20 +53,28 @@ func (r *Runner) requestFor(ctx context.Context, endpoint model.Endpoint) model.
 	return r.request(nil)
 }
 
-// describe logs a failure as the description, since what the model has once been told must not change.
+// undescribed holds the turn in which a session's picture last failed, so that it is not tried again at every step.
+var undescribed sync.Map
+
+// describe logs what the vision model sees in a picture, or why it could not say.
 func (r *Runner) describe(ctx context.Context, blob string) {
-	describer := provider.Endpoint(r.config, provider.Named(r.config, r.config.Get(config.VisionModel)))
+	picture, turn := [2]string{r.session.ID, blob}, r.standing().Spent.Turn
+	if failedIn, _ := undescribed.Load(picture); failedIn == turn {
+		return
+	}
+	describer, err := provider.Resolve(r.config, provider.Named(r.config, r.config.Get(config.VisionModel)))
 	describer.Blind = false // the user says that it sees
 	request := model.Request{System: describerPrompt, Image: r.session.Blob, Messages: []*model.Message{{Role: model.User, Text: "Describe this.", Images: []string{blob}}}}
 	var reply model.Reply
-	err := provider.Missing(describer)
 	if err == nil {
-		reply, err = r.retry(ctx, false, func() (model.Reply, error) { return r.attemptAside(ctx, describer, request) })
+		reply, err = r.retry(ctx, func() bool { return false }, func() (model.Reply, error) { return r.attemptAside(ctx, describer, request) })
 	}
-	if err != nil {
-		reply.Text = sentence("the picture could not be described: " + err.Error())
-	}
-	if ctx.Err() == nil {
+	switch {
+	case ctx.Err() != nil:
+	case err != nil:
+		undescribed.Store(picture, turn)
+		r.record(event.Event{Type: event.Notice, Code: event.CodeUndescribed, Blob: blob, Text: sentence("the picture could not be described: " + err.Error())})
+	default:
 		r.record(event.Event{Type: event.Notice, Code: event.CodeDescribed, Blob: blob, Text: strings.TrimSpace(reply.Text)})
 	}
 }

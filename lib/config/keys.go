@@ -128,6 +128,10 @@ func (c *Config) ProviderKey(provider, baseURL string) (string, KeySource) {
 		if key := strings.TrimSpace(layer.values[keyVariable]); key != "" && server != "" && c.serverOfKey(i) == server {
 			return key, KeySource{layer.origin, keyVariable}
 		}
+		beside, rank := c.ranked(i, vendor.AddressSetting().Variable(), vendor.AddressVariable)
+		if rank == i && Server(beside) != server { // the key is for the address beside it
+			continue
+		}
 		if key := strings.TrimSpace(layer.values[vendor.KeyVariable]); key != "" && vendor.Hosted() && own == server {
 			return key, KeySource{layer.origin, vendor.KeyVariable}
 		}

@@ -120,7 +120,7 @@ func checkModel(ctx context.Context, cfg *config.Config) Finding {
 func checkHelpers(cfg *config.Config) (findings []Finding) {
 	for _, setting := range []config.Setting{config.Fallback, config.VisionModel} {
 		for reference := range strings.FieldsFuncSeq(cfg.Get(setting), func(c rune) bool { return c == ',' }) {
-			if err := provider.Missing(provider.Endpoint(cfg, provider.Named(cfg, reference))); err != nil {
+			if _, err := provider.Resolve(cfg, provider.Named(cfg, reference)); err != nil {
 				findings = append(findings, Finding{Warn, setting.Key, err.Error()})
 			}
 		}

@@ -58,8 +58,8 @@ func offers(ctx context.Context, e model.Endpoint) ([]model.Offer, error) {
 	return e.Offers(ctx)
 }
 
-// OnlyModel returns the model of a local server that has just one, and otherwise leaves the choice to the user.
-func OnlyModel(e model.Endpoint) string {
+// onlyModel returns the model of a local server that has just one, and otherwise leaves the choice to the user.
+func onlyModel(e model.Endpoint) string {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	if names, _ := e.Models(ctx); len(names) == 1 {

@@ -85,6 +85,16 @@ func Endpoint(cfg *config.Config, origin model.Origin) model.Endpoint {
 	return e
 }
 
+// Resolve is Endpoint for a model that is about to be asked. It asks a local server for its model if none is named.
+func Resolve(cfg *config.Config, origin model.Origin) (model.Endpoint, error) {
+	e := Endpoint(cfg, origin)
+	if v, ok := config.VendorNamed(origin.Provider); ok && origin.Model == "" && !v.Hosted() && v.Name != config.Compatible {
+		origin.Model = onlyModel(e)
+		e = Endpoint(cfg, origin)
+	}
+	return e, Missing(e)
+}
+
 // Missing says what has to be set before the endpoint can be asked.
 func Missing(e model.Endpoint) error {
 	switch v, _ := config.VendorNamed(e.Provider); {
