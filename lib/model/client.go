@@ -53,6 +53,7 @@ func do(request *http.Request) (*http.Response, error) {
 func (e Endpoint) Ask(ctx context.Context, request Request, listener Listener) (Reply, error) {
 	for first := true; ; first = false {
 		extras, sent := &extras{origin: e.Origin}, e.encode(request)
+		extras.begunUnthinking = e.Wire == Messages && begunUnthinking(e, request.Messages)
 		if sent.shed && first {
 			listener.notice(event.CodePicturesShed, "The oldest pictures are left out from here on, to stay within what providers take.")
 		}
@@ -85,11 +86,10 @@ func (e Endpoint) stream(ctx context.Context, sent encoded, x *extras, listener 
 			a.server = "llamacpp"
 		}
 		d := e.wire().decoder(a)
-		err = a.read(response, d, func() {
-			if silence.Reset(e.Idle); a.finished {
-				silence.Reset(min(e.Idle, afterFinish))
-			}
-		})
+		err = a.read(response, d, func() { silence.Reset(a.patience(e.Idle)) })
+		if failure, ok := errors.AsType[*Failure](err); ok && (failure.Limited || failure.Kind == Overflow) {
+			a.accepted = false // some gateways send a refusal behind a 200
+		}
 		if reply = a.reply(); err == nil {
 			reply.Blocks, err = d.blocks(), a.verdict()
 		}

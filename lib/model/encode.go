@@ -274,7 +274,8 @@ var staleReasoning = regexp.MustCompile("signature|encrypted.content.*(verif|dec
 // forgetReasoning keeps Blocks out of later requests, and reports whether there were any.
 func forgetReasoning(messages []*Message) (found bool) {
 	for _, m := range messages {
-		if m.Blocks != nil && !m.memo.forgotten {
+		signedCall := slices.ContainsFunc(m.Calls, func(call event.Call) bool { return call.Blocks != nil })
+		if (m.Blocks != nil || signedCall) && !m.memo.forgotten {
 			m.memo, found = memo{forgotten: true}, true
 		}
 	}

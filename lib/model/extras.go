@@ -9,8 +9,10 @@ import (
 // extras are the parameters of a request that the user did not ask for. One that a server refuses
 // is not offered to it again, so a model that is newer or older than this code still works.
 type extras struct {
-	origin  Origin
-	offered [][]string
+	// begunUnthinking says that the open round of tool calls has no thinking block at its start.
+	begunUnthinking bool
+	origin          Origin
+	offered         [][]string
 }
 
 type withdrawal struct {

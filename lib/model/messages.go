@@ -68,10 +68,23 @@ func (messagesWire) parameters(e Endpoint, x *extras) object {
 		if p["thinking"] = (object{"type": "adaptive", "display": "summarized"}); e.asksForReasoning() {
 			p["output_config"] = object{"effort": e.effort("", "max")}
 		}
-	case limit >= 2*leastBudget:
+	case limit >= 2*leastBudget && !x.begunUnthinking:
 		p["thinking"] = object{"type": "enabled", "budget_tokens": max(leastBudget, min(cmp.Or(e.budget(), usualBudget), limit-leastBudget))}
 	}
 	return p
+}
+
+// begunUnthinking reports whether encoded messages end in a round of tool calls that began with no
+// thinking block, as another model's does. Thinking to a budget cannot be turned on part way through one.
+func begunUnthinking(e Endpoint, messages []*Message) bool {
+	var first *Message
+	for _, m := range slices.Backward(messages) {
+		if m.Role == User {
+			break
+		}
+		first = m
+	}
+	return first != nil && outgoing{Message: first, prefix: first.memo.before}.parts(e)[0].Whole == nil
 }
 
 func (messagesWire) preamble(request Request) []byte {

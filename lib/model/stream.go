@@ -18,8 +18,9 @@ const (
 	// maxReply bounds one frame, and also all the text and arguments of a reply.
 	maxReply = 16 << 20
 	maxCalls = 256
-	// afterFinish is how long usage and the end of the stream are waited for once the reply is whole.
-	afterFinish = 2 * time.Second
+	// Once the reply is whole, its usage is waited for this long, and after that the end of the stream.
+	usageWait = 15 * time.Second
+	endWait   = 2 * time.Second
 )
 
 // decoder reads one wire's frames into an assembly.
@@ -42,6 +43,8 @@ type assembly struct {
 	size int
 	// finished says that the reply is whole, and ended that nothing more will come.
 	finished, ended, cutOff bool
+	// accepted says that the server took the request on, and may bill its input even if nothing comes.
+	accepted bool
 }
 
 type partialCall struct {
@@ -62,6 +65,7 @@ func (a *assembly) read(response *http.Response, d decoder, progress func()) err
 		a.ended = a.size > 0
 		return err
 	}
+	a.accepted = true
 	// The last event may lack its blank line.
 	body := io.MultiReader(response.Body, strings.NewReader("\n\n"))
 	for next, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: maxReply}) {
@@ -71,15 +75,26 @@ func (a *assembly) read(response *http.Response, d decoder, progress func()) err
 		if next.Type == "error" {
 			return streamError([]byte(next.Data))
 		}
-		size, finished := a.size, a.finished
+		size, finished, counted := a.size, a.finished, a.usage != nil
 		if err := a.add(d, []byte(next.Data)); err != nil || a.ended {
 			return err
 		}
-		if a.size != size || a.finished != finished {
+		if a.size != size || a.finished != finished || counted != (a.usage != nil) {
 			progress()
 		}
 	}
 	return nil
+}
+
+// patience returns how long the next frame is waited for.
+func (a *assembly) patience(idle time.Duration) time.Duration {
+	switch {
+	case !a.finished:
+		return idle
+	case a.usage == nil:
+		return min(idle, usageWait)
+	}
+	return min(idle, endWait)
 }
 
 func (a *assembly) add(d decoder, data []byte) error {
@@ -142,7 +157,7 @@ func (a *assembly) count(usage event.Usage) {
 }
 
 func (a *assembly) reply() Reply {
-	reply := Reply{Text: a.text.String(), Reasoning: a.reasoning.String(), Usage: a.usage, CutOff: a.cutOff, Server: a.server, Begun: a.size > 0 || a.usage != nil}
+	reply := Reply{Text: a.text.String(), Reasoning: a.reasoning.String(), Usage: a.usage, CutOff: a.cutOff, Server: a.server, Begun: a.accepted || a.finished || a.size > 0 || a.usage != nil}
 	for i, call := range a.calls {
 		reply.Calls = append(reply.Calls, call.finished(a.cutOff && i == len(a.calls)-1))
 	}

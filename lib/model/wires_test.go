@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"agentd/lib/event"
 	"agentd/lib/model"
@@ -116,5 +117,34 @@ func BenchmarkStep(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func TestUsageThatComesLateIsKept(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"Hi"},"finish_reason":"stop"}]}`+"\n\n")
+		w.(http.Flusher).Flush()
+		time.Sleep(3 * time.Second) // the server's lateness, not a wait
+		fmt.Fprint(w, `data: {"usage":{"prompt_tokens":77,"completion_tokens":1}}`+"\n\n")
+	}))
+	defer server.Close()
+	endpoint := model.Endpoint{Origin: model.Origin{BaseURL: server.URL, Model: "m"}, Idle: testkit.Patience}
+	if reply, err := endpoint.Ask(t.Context(), greeting(), model.Listener{}); err != nil || reply.Usage == nil || reply.Usage.Input != 77 {
+		t.Errorf("got %+v, %v", reply, err)
+	}
+}
+
+func TestARefusedSignatureOnACallIsLeftOut(t *testing.T) {
+	server := testkit.NewModel(t, "refuse 400 Corrupted thought signature\n\nsay Fine.")
+	endpoint := model.Endpoint{Origin: model.Origin{BaseURL: server.URL, Model: "scripted"}, Idle: testkit.Patience}
+	request, call := greeting(), event.Call{ID: "id", Tool: "f", Blocks: []byte(`{"extra_content":{"signed":"stale"}}`)}
+	request.System, request.Messages = "Work.", append(request.Messages,
+		&model.Message{Role: model.Assistant, Origin: endpoint.Origin, Calls: []event.Call{call}}, &model.Message{Role: model.Tool, CallID: "id", Text: "ok"})
+	_, err := endpoint.Ask(t.Context(), request, model.Listener{})
+	testkit.Must(t, err)
+	if sent := server.Requests(); !strings.Contains(sent[0].Body, "stale") || strings.Contains(sent[1].Body, "stale") {
+		t.Errorf("the second request is %s", sent[1].Body)
 	}
 }

@@ -67,6 +67,10 @@ func resolve(provider, name string, fromServer table, overrides map[string]overr
 			m = m.pricedAs(listed, FromServer)
 		}
 	}
+	// A list with only a name or a price does not say what a model cannot do, and nor does the list of a server of one's own.
+	if v, _ := config.VendorNamed(provider); v.Hosted() && m.Window > 0 {
+		m.Blind, m.Thoughtless = !m.Vision, !m.Reasons
+	}
 	// Ollama passes a model tagged "cloud" to its paid service.
 	if slices.Contains(local, provider) && !strings.HasSuffix(id, ":cloud") && !strings.HasSuffix(id, "-cloud") {
 		m = m.pricedAs(Model{Free: true}, FromLocal)

@@ -29,6 +29,9 @@ type Model struct {
 	MaxOutput int  `json:"max_output,omitzero"`
 	Vision    bool `json:"vision,omitzero"`
 	Reasons   bool `json:"reasons,omitzero"`
+	// Blind and Thoughtless say that it is known not to see or to reason, which a false Vision or Reasons does not.
+	Blind       bool `json:"-"`
+	Thoughtless bool `json:"-"`
 	// Retired models keep their price, but are not listed.
 	Retired bool `json:"retired,omitzero"`
 

@@ -39,7 +39,9 @@ type override struct {
 
 func (o override) over(m Model) Model {
 	m.Window, m.MaxOutput = cmp.Or(int(o.Window), m.Window), cmp.Or(int(o.MaxOutput), m.MaxOutput)
-	m.Vision = *cmp.Or(o.Vision, &m.Vision)
+	if o.Vision != nil {
+		m.Vision, m.Blind = *o.Vision, !*o.Vision
+	}
 	if o.Input != nil {
 		m = m.pricedAs(Model{In: *o.Input, Out: *o.Output, Free: *o.Input+*o.Output == 0}, FromOverride)
 		m.CachedIn, m.CacheWrite = *cmp.Or(o.Cached, o.Input), *cmp.Or(o.CacheWrite, o.Input)

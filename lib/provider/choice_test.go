@@ -79,3 +79,33 @@ func TestTheCostLimitHoldsBetweenRetries(t *testing.T) {
 		t.Errorf("the turn ended with %+v", end)
 	}
 }
+
+func TestOwnPricesChangeOnlyWhatTheySay(t *testing.T) {
+	const priced = `{"input":1,"output":2}`
+	for _, test := range []struct{ provider, name, entry, want string }{
+		{"openai", "gpt-3.5-turbo", `{}`, "true true 4096"},
+		{"openai", "gpt-3.5-turbo", priced, "true true 4096"},
+		{"openai", "gpt-3.5-turbo", `{"vision":true}`, "false true 4096"},
+		{"openai", "unlisted", `{"window":9000}`, "false false 0"},
+		{"openai", "unlisted", `{"vision":false}`, "true false 0"},
+		{"compatible", "m", `{"vision":false,"input":1,"output":2}`, "true false 0"},
+		{"vllm", "m", priced, "false false 0"},
+	} {
+		cfg := reloadWith(t, load(t, ""), "prices.json", fmt.Sprintf(`{"%s/%s":%s}`, test.provider, test.name, test.entry))
+		e := provider.Endpoint(cfg, provider.Named(cfg, test.provider+":"+test.name))
+		if got := fmt.Sprint(e.Blind, e.Thoughtless, e.OutputCap); got != test.want {
+			t.Errorf("%+v: blind, thoughtless and the cap are %s", test, got)
+		}
+	}
+}
+
+func TestABudgetOfThinkingWaitsForTheEndOfAnotherModelsRound(t *testing.T) {
+	trial := newTrial(t, "deepseek", "call list_dir {}\n\nlimit 60")
+	spare := testkit.NewModelOn(t, "anthropic", "say Spare.\n\nthink Hm.\ncall list_dir {}\n\ncall list_dir {}\n\nsay Done.")
+	trial.set(append(spare.Connect(), "AGENT_FALLBACK=anthropic:scripted-4-5")...)
+	trial.answers("Spare.", "go")
+	trial.answers("Done.", "--session", "last", "--model", "anthropic:scripted-4-5", "again")
+	for _, request := range spare.Requests()[1:] {
+		trial.holds(request.Body, "budget_tokens")
+	}
+}

@@ -75,13 +75,8 @@ func Endpoint(cfg *config.Config, origin model.Origin) model.Endpoint {
 	} else if effort := cfg.Get(config.Reasoning); effort != config.Auto {
 		e.Effort = effort
 	}
-	if !v.Hosted() { // its lists say too little, and the same name may be any model
-		return e
-	}
-	// A list that gives only a name or a price does not say what the model cannot do.
-	if known, ok := price.Lookup(cfg, origin.Provider, origin.Model); ok && known.Window > 0 && known.Source != price.FromOverride {
-		e.OutputCap, e.Thoughtless, e.Blind = known.MaxOutput, !known.Reasons, !known.Vision
-	}
+	known, _ := price.Lookup(cfg, origin.Provider, origin.Model)
+	e.OutputCap, e.Thoughtless, e.Blind = known.MaxOutput, known.Thoughtless, known.Blind
 	return e
 }
 

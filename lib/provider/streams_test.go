@@ -163,3 +163,13 @@ func TestAServerThatDropsPartOfThePromptIsFoundOut(t *testing.T) {
 		}
 	}
 }
+
+func TestAStreamThatOpensAndSaysNothingIsBilledForItsInput(t *testing.T) {
+	t.Parallel()
+	trial := newTrial(t, "compatible", `frame {"choices":[{"delta":{"role":"assistant"}}]}`+"\nhang\n\nsay Whole.")
+	trial.set("AGENT_MODEL_IDLE=2s")
+	trial.answers("Whole.", "go")
+	if used := trial.events(event.ModelUsage); len(used) != 1 || !used[0].Usage.Estimated || used[0].Usage.Input == 0 || used[0].Usage.Output != 0 {
+		t.Errorf("the silent attempt was billed as %+v", used)
+	}
+}

@@ -35,6 +35,7 @@ func readMessages(m *Model, r *http.Request, body object, request *Request) {
 		request.addTool(tool.only("name description input_schema").text("name"), tool.object("input_schema"))
 	}
 	request.prefix = m.sign(request.Last(), encode(body["tools"]))
+	var roundStart any // the type of the first block since the user's last words
 	for i, message := range body.list("messages") {
 		role, signature, prefix := message.only("role content").text("role"), "", request.prefix
 		demand(role == []string{"user", "assistant"}[i%2], "messages.%d: roles must alternate", i)
@@ -42,6 +43,11 @@ func readMessages(m *Model, r *http.Request, body object, request *Request) {
 			demand(block["type"] != "thinking" || !block.has("cache_control"), "a thinking block cannot be marked")
 			delete(block, "cache_control")
 			request.prefix = m.sign(request.prefix, role, encode(block))
+			if role == "assistant" {
+				roundStart = cmp.Or(roundStart, block["type"])
+			} else if block["type"] != "tool_result" {
+				roundStart = nil
+			}
 			switch block.text("type") {
 			case "text":
 				demand(strings.TrimSpace(block.only("type text").text("text")) != "", "text content blocks must contain non-whitespace text")
@@ -60,6 +66,8 @@ func readMessages(m *Model, r *http.Request, body object, request *Request) {
 			}
 		}
 	}
+	demand(roundStart == nil || roundStart == "thinking" || !body.has("thinking") || body.object("thinking")["type"] != "enabled",
+		"When `thinking` is enabled, a final `assistant` message must start with a thinking block")
 }
 
 type messagesSpeaker struct {
