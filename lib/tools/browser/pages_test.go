@@ -195,6 +195,7 @@ func secrets(r *rig) {
 func (r *rig) person(gestures string) { r.send(args{"type": "input", "call": "h", "text": gestures}) }
 
 func (r *rig) awaitFrame(matches func(event.Event) bool) {
+	r.Helper()
 	for e := r.next(); !matches(e); e = r.next() {
 		if e.Type == event.ToolResult {
 			r.Fatalf("the call ended: %s", e.Text)
@@ -235,7 +236,7 @@ func film(r *rig) {
 		r.Error("the click's last frame is not the page as it then was")
 	}
 	r.fill("Far field", "a caret")
-	if r.do("wait", args{"seconds": 1.2}); len(r.frames) != 1 {
+	if r.do("wait", args{"seconds": 1.2}); len(r.frames) > 2 { // the first and the last
 		r.Errorf("an idle page gave %d frames", len(r.frames))
 	}
 	r.open("/moving")

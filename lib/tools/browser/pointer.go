@@ -215,17 +215,27 @@ func (b *browser) drag(ctx context.Context, a *action, args dragArgs) (tool.Resu
 	if err != nil {
 		return tool.Result{}, err
 	}
-	from, what, err := b.locate(ctx, a, args.place, false)
-	if err != nil {
-		return tool.Result{}, err
+	// Things shift as the pointer arrives and as the drag begins, so both ends are looked for again.
+	h := &hand{b: b, a: a}
+	var from aim
+	var what string
+	for range 2 {
+		if from, what, err = b.locate(ctx, a, args.place, false); err == nil {
+			err = h.move(ctx, a.tab, from.point())
+		}
+		if err != nil {
+			return tool.Result{}, err
+		}
 	}
 	b.camera.mark(ctx, a.tab, from.point(), true)
-	h := &hand{b: b, a: a}
 	at := from.point()
-	err = cmp.Or(h.move(ctx, a.tab, at), h.down(ctx, a.tab, at, "left", 1))
-	if from.Scrolled && err == nil { // the two are not in view together
+	err = h.down(ctx, a.tab, at, "left", 1)
+	if args.To != "" && err == nil {
 		if err = cmp.Or(h.move(ctx, a.tab, point{at.X + 8, at.Y}), h.move(ctx, a.tab, point{at.X + 9, at.Y})); err == nil {
-			to, _, err = b.locate(ctx, a, goal, false)
+			// The thing being dragged may cover it now, and then the first point stands.
+			if moved, _, aimErr := b.locate(ctx, a, goal, false); aimErr == nil || from.Scrolled {
+				to, err = moved, aimErr
+			}
 		}
 	}
 	const steps = 8

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -23,10 +24,12 @@ func TestProfilesKeepLoginsThroughASecondSessionAndAKill(t *testing.T) {
 			return strings.Contains(string(data), text)
 		})
 	}
+	login := world.Command("agent-tool-browser", "login", site+"/remember?a=first")
+	login.Env = append(slices.Clone(login.Env), "DISPLAY=none", "AGENT_BROWSER_FLAGS=--headless "+offline)
+	world.Start(login)
+	saved("first")
+	testkit.Stop(login, syscall.SIGTERM)
 	first := newRig(t, world, site)
-	first.open("/remember?a=first")
-	first.end()
-	first = newRig(t, world, site)
 	first.open("/remember", "cookies a=first; local stored")
 
 	second := newRig(t, world, site)

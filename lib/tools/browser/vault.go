@@ -73,6 +73,11 @@ func (v *vault) redactor(all bool) *secret.Redactor {
 			if all || !v.known[value] {
 				add(value, "PASSWORD")
 			}
+			for end := range value { // a page may log each keystroke
+				if all && end >= minPrivate && end <= 128 {
+					add(value[:end], "PASSWORD")
+				}
+			}
 		}
 	}
 	for value, name := range v.named {
