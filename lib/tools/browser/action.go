@@ -90,6 +90,9 @@ func (b *browser) perform(outer context.Context, a *action, how manner, do step)
 	defer a.watchdog.Stop()
 	b.update(func() { b.acting, a.url = a, a.tab.url })
 	defer b.update(func() { b.acting = nil })
+	if how == steers { // the last call's picture must be taken before its page goes
+b.camera.catchUp(ctx)
+}
 	if how != reads {
 		defer store.Signal(b.saveSoon)
 		defer b.camera.roll(ctx, a.Call)()
@@ -144,14 +147,8 @@ func (b *browser) conclude(ctx context.Context, a *action) (string, error) {
 	} else if b.openDialog() != nil {
 		return "", errDialog
 	}
-	b.camera.stop() // or an older frame might follow the last
-	shot := make(chan struct{})
-	go func() {
-		defer close(shot)
-		b.camera.shoot(ctx, nil)
-	}()
+	b.camera.finish(t)
 	text, err := b.whatChanged(ctx, a, t)
-	<-shot
 	if err != nil && b.front() != t { // it closed itself meanwhile
 		return b.conclude(ctx, a)
 	}

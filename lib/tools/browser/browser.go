@@ -143,6 +143,7 @@ func (b *browser) keepCookies() {
 }
 
 func (b *browser) close() {
+	b.camera.catchUp(b.wire.alive)
 	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
 	defer cancel()
 	if b.profile.jar != nil {

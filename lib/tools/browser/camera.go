@@ -38,6 +38,7 @@ type camera struct {
 	last    []byte
 	lastTab *tab
 	shown   *event.Screen
+	trailing *trailing
 	// stop ends the stream, and waits for it.
 	stop func()
 }
@@ -69,7 +70,8 @@ func (c *camera) startStream(ctx context.Context, delay time.Duration) {
 	c.stop = func() { cancel(); <-done }
 	go func() {
 		defer close(done)
-		if sleep(ctx, delay) {
+		if c.catchUp(ctx); sleep(ctx, delay) {
+c.catchUp(ctx)
 			c.stream(ctx)
 		}
 	}()
@@ -167,6 +169,7 @@ func (c *camera) shoot(ctx context.Context, click []int) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, shotPatience)
 	defer cancel()
+	c.catchUp(ctx)
 	if picture, err := capture(ctx, t); err == nil {
 		c.takePending()
 		c.show(t, picture, click)
@@ -176,7 +179,9 @@ func (c *camera) shoot(ctx context.Context, click []int) {
 // mark shows where a click is about to land. Unless fresh is set, the last picture will do.
 func (c *camera) mark(ctx context.Context, t *tab, at point, fresh bool) {
 	click := []int{int(at.X), int(at.Y)}
-	if picture := c.lastOf(t); picture != nil && !fresh {
+	if before := c.underWay(); before != nil && before.tab == t && !fresh {
+		c.trail(t, click, func() []byte { <-before.done; return before.picture })
+	} else if picture := c.lastOf(t); picture != nil && !fresh {
 		c.show(t, picture, click)
 	} else {
 		c.shoot(ctx, click)
@@ -197,7 +202,7 @@ func (c *camera) show(t *tab, picture []byte, click []int) {
 	screen.Click = click
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	same := c.shown != nil && click == nil && bytes.Equal(picture, c.last) && c.shown.URL == screen.URL && c.shown.Title == screen.Title
+	same := click == nil && repeats(c.shown, screen) && bytes.Equal(picture, c.last)
 	if c.last, c.lastTab = picture, t; !same {
 		c.emit(picture, screen)
 	}
@@ -211,23 +216,39 @@ func (c *camera) describe(t *tab) event.Screen {
 	return screen
 }
 
-// emit needs the camera's lock. A frame that cannot be stored is no reason to fail the action.
+func repeats(shown *event.Screen, next event.Screen) bool {
+	return shown != nil && shown.URL == next.URL && shown.Title == next.Title
+}
+
+// emit needs the camera's lock.
 func (c *camera) emit(picture []byte, screen event.Screen) {
-	if c.call == nil {
-		return
-	}
-	if name, err := c.call.Stage(picture); err == nil {
+	if c.call != nil {
 		c.shown = &screen
-		c.call.Emit(event.Event{Type: event.ScreenFrame, Blob: name, Screen: screen})
+		emitFrame(c.call, picture, screen)
 	}
 }
 
-func (b *browser) screenshot(ctx context.Context, a *action, _ struct{}) (tool.Result, error) {
-	b.awaitDocument(ctx, a.tab)
-	picture, err := capture(ctx, a.tab)
-	if err != nil {
-		return tool.Result{}, err
+// emitFrame drops a frame that cannot be stored, which is no reason to fail the action.
+func emitFrame(call *tool.Call, picture []byte, screen event.Screen) {
+	if name, err := call.Stage(picture); err == nil {
+		call.Emit(event.Event{Type: event.ScreenFrame, Blob: name, Screen: screen})
 	}
-	name, err := a.Stage(picture)
-	return tool.Result{Blob: name, Text: "The picture is 1280 by 720, in the units of x and y.\n" + asData(b.heading(a.tab))}, err
+}
+
+func (b *browser) screenshot(ctx context.Context, a *action, _ struct{}) (result tool.Result, err error) {
+	b.awaitDocument(ctx, a.tab)
+	var picture []byte
+	// One that is being taken at this moment will do.
+	taking := b.camera.underWay()
+	if b.camera.catchUp(ctx); taking != nil && taking.newest && taking.tab == a.tab && ctx.Err() == nil {
+		picture = taking.picture
+	}
+	if picture == nil {
+		if picture, err = capture(ctx, a.tab); err != nil {
+			return result, err
+		}
+	}
+	result.Text = "The picture is 1280 by 720, in the units of x and y.\n" + asData(b.heading(a.tab))
+	result.Blob, err = a.Stage(picture)
+	return result, err
 }

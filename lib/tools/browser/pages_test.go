@@ -73,14 +73,14 @@ func dialogs(r *rig) {
 func popups(r *rig) {
 	r.open("/popups")
 	r.click("Blank", "opened tab 2", `button "Deep"`)
-	r.expect(r.frames[len(r.frames)-1].URL, "/deep")
+	r.expect(r.lastFrame().URL, "/deep")
 	r.fails("click", args{"ref": r.ref("Popup")}, "is in tab 1")
 	r.do("tabs", nil, "2 (current)", `"Opener"`)
 	r.do("tabs", args{"close": 2}, "1 (current)")
 	r.page = r.click("Popup", "opened tab 3")
 	r.click("Finish", "Tab 3 has closed")
 	r.do("wait", args{"text": "signed in"})
-	r.expect(r.frames[len(r.frames)-1].URL, "/popups")
+	r.expect(r.lastFrame().URL, "/popups")
 }
 
 func files(r *rig) {
@@ -189,7 +189,7 @@ func secrets(r *rig) {
 	r.do("console", nil, "typed [redacted:PW]", "/missing?[redacted:PW]", "!s3cret")
 	r.fails("evaluate", args{"script": "btoa(document.forms[0].p.value)"}, "refused")
 	r.click(`"Enter"`, "u=[redacted:PW]&p=[redacted:PW]")
-	r.expect(fmt.Sprint(r.frames), "!s3cret")
+	r.expect(fmt.Sprint(r.film()), "!s3cret")
 }
 
 func (r *rig) person(gestures string) { r.send(args{"type": "input", "call": "h", "text": gestures}) }
@@ -215,7 +215,7 @@ func handoff(r *rig) {
 	r.person(`[{"kind":"navigate","text":"` + r.site + `/login"},` + fmt.Sprintf(click, 120) + `,{"kind":"text","text":"tiger"},{"kind":"key","key":"-"},{"kind":"text","text":"lily"},{"kind":"key","key":"Enter"}]`)
 	r.send(args{"type": "release", "call": "h"})
 	r.expect(r.result().Text, "handed the browser back", "/deep?u=&p=[redacted:PASSWORD] ", "!tiger")
-	r.expect(fmt.Sprint(r.frames), "!tiger")
+	r.expect(fmt.Sprint(r.film()), "!tiger")
 	r.do("console", nil, "typed", "!tiger", "!lily")
 }
 
@@ -227,17 +227,18 @@ func film(r *rig) {
 	}
 	r.open("/inner")
 	r.click("Far button")
-	if !slices.ContainsFunc(r.frames, func(e event.Event) bool { return len(e.Click) == 2 && e.Width == 1280 }) {
-		r.Errorf("no click is marked in %v", r.frames)
+frames := r.film()
+	if !slices.ContainsFunc(frames, func(e event.Event) bool { return len(e.Click) == 2 && e.Width == 1280 }) {
+		r.Errorf("no click is marked in %v", frames)
 	}
-	last := picture(r.frames[len(r.frames)-1].Blob)
+	last := picture(frames[len(frames)-1].Blob)
 	r.send(args{"tool": "browser_screenshot"})
 	if !bytes.Equal(last, picture(r.result().Blob)) {
 		r.Error("the click's last frame is not the page as it then was")
 	}
 	r.fill("Far field", "a caret")
-	if r.do("wait", args{"seconds": 1.2}); len(r.frames) > 2 { // the first and the last
-		r.Errorf("an idle page gave %d frames", len(r.frames))
+	if r.do("wait", args{"seconds": 1.2}); len(r.film()) > 2 { // the first and the last
+		r.Error("an idle page kept giving frames")
 	}
 	r.open("/moving")
 	began := time.Now()

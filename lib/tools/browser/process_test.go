@@ -62,9 +62,7 @@ func TestKillingTheRunnerEndsTheBrowser(t *testing.T) {
 	if result := world.AwaitEvent(world.Last(), event.ToolResult, 1); !strings.Contains(result.Text, "Deep") || browsersOf(world) == 0 {
 		t.Fatalf("no browser ran: %s", result.Text)
 	}
-	if len(testkit.Events(world.Last(), event.ScreenFrame)) == 0 {
-		t.Error("the log has no frame")
-	}
+	world.AwaitEvent(world.Last(), event.ScreenFrame, 1)
 	testkit.Stop(runner, syscall.SIGKILL)
 	testkit.Await(t, "the browser to end", func() bool { return browsersOf(world) == 0 })
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -58,7 +59,7 @@ type rig struct {
 	stdin       io.WriteCloser
 	events      *bufio.Scanner
 	// page is the outline from the last open, and frames are those of the last call.
-	page   string
+	page, last string
 	frames []event.Event
 }
 
@@ -95,10 +96,23 @@ func (r *rig) result() event.Event {
 	for r.frames = nil; ; {
 		e := r.next()
 		if e.Type == event.ToolResult {
+r.last = e.Call
 			return e
 		}
 		r.frames = append(r.frames, e)
 	}
+}
+
+// film returns all the last call's frames, some of which follow its result. A screenshot waits for those.
+func (r *rig) film() []event.Event {
+	frames, call := r.frames, r.last
+	r.do("screenshot", nil)
+	return slices.DeleteFunc(append(frames, r.frames...), func(e event.Event) bool { return e.Call != call })
+}
+
+func (r *rig) lastFrame() event.Event {
+	frames := r.film()
+	return frames[len(frames)-1]
 }
 
 // expect checks that text holds each of want, and none of those that begin with "!".
