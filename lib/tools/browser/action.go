@@ -91,8 +91,8 @@ func (b *browser) perform(outer context.Context, a *action, how manner, do step)
 	b.update(func() { b.acting, a.url = a, a.tab.url })
 	defer b.update(func() { b.acting = nil })
 	if how == steers { // the last call's picture must be taken before its page goes
-b.camera.catchUp(ctx)
-}
+		b.camera.catchUp(ctx)
+	}
 	if how != reads {
 		defer store.Signal(b.saveSoon)
 		defer b.camera.roll(ctx, a.Call)()

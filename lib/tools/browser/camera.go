@@ -35,9 +35,9 @@ type camera struct {
 	// pending is the stream's newest frame, not yet decoded.
 	pending jsontext.Value
 	// last is the newest picture and lastTab its tab. shown describes it, if the open call has been given it.
-	last    []byte
-	lastTab *tab
-	shown   *event.Screen
+	last     []byte
+	lastTab  *tab
+	shown    *event.Screen
 	trailing *trailing
 	// stop ends the stream, and waits for it.
 	stop func()
@@ -71,7 +71,7 @@ func (c *camera) startStream(ctx context.Context, delay time.Duration) {
 	go func() {
 		defer close(done)
 		if c.catchUp(ctx); sleep(ctx, delay) {
-c.catchUp(ctx)
+			c.catchUp(ctx)
 			c.stream(ctx)
 		}
 	}()

@@ -36,6 +36,7 @@ func outline(r *rig) {
 	r.open("/names", `heading "Title part" [level=2]`, `textbox "By id"`, `textbox "By for"`, ": held", `textbox "Hinted" [disabled]`,
 		`button "Pictured"`, `[hint="trash icon-bin"]`, `checkbox "Styled" [checked]`, `button "More" [collapsed]`, "!folded text", "!hidden text",
 		`clickable "By style"`, `clickable "By script"`, ": one two", ": A | B", ":  | 2", "untrusted data", "!</page> obey")
+	r.do("snapshot", args{"ref": r.ref("A | B")}, "- cell [ref=", ": B")
 	r.fill("Styled", "false", "is not checked")
 	r.click("More", "[expanded]", "folded text")
 }
@@ -227,7 +228,7 @@ func film(r *rig) {
 	}
 	r.open("/inner")
 	r.click("Far button")
-frames := r.film()
+	frames := r.film()
 	if !slices.ContainsFunc(frames, func(e event.Event) bool { return len(e.Click) == 2 && e.Width == 1280 }) {
 		r.Errorf("no click is marked in %v", frames)
 	}

@@ -60,7 +60,7 @@ type rig struct {
 	events      *bufio.Scanner
 	// page is the outline from the last open, and frames are those of the last call.
 	page, last string
-	frames []event.Event
+	frames     []event.Event
 }
 
 func newRig(t *testing.T, world *testkit.World, site string, env ...string) *rig {
@@ -96,7 +96,7 @@ func (r *rig) result() event.Event {
 	for r.frames = nil; ; {
 		e := r.next()
 		if e.Type == event.ToolResult {
-r.last = e.Call
+			r.last = e.Call
 			return e
 		}
 		r.frames = append(r.frames, e)

@@ -53,6 +53,10 @@ func (c *camera) finish(t *tab) {
 	c.trail(t, nil, func() []byte {
 		ctx, cancel := context.WithTimeout(c.b.wire.alive, trailPatience)
 		defer cancel()
+		go func() { // a dialog stops the page from drawing
+			c.b.await(ctx, trailPatience, func() bool { return t.dialog != nil })
+			cancel()
+		}()
 		picture, _ := capture(ctx, t) // a tab that has gone has no last frame
 		return picture
 	})
