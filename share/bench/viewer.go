@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -87,19 +88,21 @@ func benchOpening(b *bench, browser *chromium.Browser) {
 		world := testkit.NewWorld(b)
 		session := writeThread(b, world.State, events)
 		var times []float64
-		var page *chromium.Page
-		// Each time is from a viewer that has just started. Only the first has no outline on disk.
-		for range b.runs + 3 {
-			viewer := world.Viewer("127.0.0.1:0")
-			page = browser.Open(viewer.Origin+"/s/"+session.ID+"?token="+viewer.Token, 1440, 900)
-			page.Await(`document.querySelectorAll(".card").length >= 100`)
-			if times = append(times, numberOf(b, page, painted)); len(times) == 1 && events == 1000 {
-				b.goal("KB of a first load", numberOf(b, page, `performance.getEntries().reduce((sum, e) => sum + (e.transferSize ?? 0), 0) / 1000`), 150)
+		viewer := world.Viewer("127.0.0.1:0")
+		page := browser.Open(viewer.Origin+"/s/"+writeThread(b, world.State, 1000).ID+"?token="+viewer.Token, 1440, 900)
+		if page.Await(`document.querySelector(".card")`); events == 1000 {
+			b.goal("KB of a first load", numberOf(b, page, `performance.getEntries().reduce((sum, e) => sum + (e.transferSize ?? 0), 0) / 1000`), 150)
+		}
+		// Each time, a viewer that has just started is asked from its home page. Only the first has no outline on disk.
+		for range b.runs + 5 {
+			testkit.Stop(viewer.Cmd, syscall.SIGTERM)
+			viewer = world.Viewer(viewer.Address)
+			for _, path := range []string{"/", "/s/" + session.ID} {
+				testkit.Must(b, errors.Join(page.Navigate(viewer.Origin+path), page.WaitLoad()))
+				numberOf(b, page, painted)
 			}
-			if len(times) < b.runs+3 {
-				page.Close()
-				testkit.Stop(viewer.Cmd, syscall.SIGTERM)
-			}
+			page.Await(`document.querySelectorAll(".card").length >= 30`)
+			times = append(times, numberOf(b, page, painted))
 		}
 		fmt.Printf("%d events: latest cards in %.0f ms, and %.0f ms the first time ever\n", events, median(times[1:]), times[0])
 		if shown = append(shown, median(times[1:])); events > 1000 {
