@@ -82,12 +82,9 @@ type encoded struct {
 
 func (e Endpoint) encode(request Request) encoded {
 	w := e.wire()
-	preamble := w.preamble(request)
-	pieces := append(make([][]byte, 0, 3*len(request.Messages)+4), preamble)
-	sent := encoded{words: countWords(request.System)}
-	for _, tool := range request.Tools {
-		sent.words += countWords(tool.Description) + countWords(string(tool.InputSchema))
-	}
+	preamble, words := e.preamble(request)
+	pieces := append(make([][]byte, 0, 2*len(request.Messages)+8), preamble)
+	sent := encoded{words: words}
 	sent.checksum = crc32.Update(crc32.ChecksumIEEE([]byte(e.Provider+e.BaseURL+e.Model)), crc32.IEEETable, preamble)
 	album := e.album(request)
 	sent.shed = album.shed

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -28,10 +27,7 @@ type Tail struct {
 	Offset int64
 }
 
-var (
-	buffers       = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 128<<10) }}
-	byteOrderMark = []byte("\ufeff")
-)
+var byteOrderMark = []byte("\ufeff")
 
 // Read passes each new line to visit. A missing file has no lines, and one that shrank is read anew.
 // A last line without its newline counts as soon as it is whole JSON.
@@ -51,9 +47,8 @@ func (t *Tail) Read(visit func(Line) error) error {
 		t.Offset = 0
 	}
 	// Stopping at today's end keeps a fast writer from holding a reader here for ever.
-	reader := buffers.Get().(*bufio.Reader)
-	defer buffers.Put(reader)
-	reader.Reset(io.NewSectionReader(file, t.Offset, info.Size()-t.Offset))
+	unread := info.Size() - t.Offset
+	reader := bufio.NewReaderSize(io.NewSectionReader(file, t.Offset, unread), int(min(unread+1, 128<<10)))
 	for {
 		data, size, err := ReadLine(reader)
 		if err != nil && !errors.Is(err, io.EOF) {

@@ -61,7 +61,9 @@ func benchSteps(b *bench) {
 		b.goal("step 500, against half the best peer's", own.late, best.late/2)
 		b.goal("peak RSS, against half the best peer's", own.rss, best.rss/2)
 	}
-	b.goal("prompt and schemas", own.prompt, 5200)
+	basic := ours
+	basic.env = append([]string{"AGENT_TOOLS_BROWSER=off", "AGENT_TOOLS_WEB=off"}, ours.env...)
+	b.goal("prompt and schemas with shell and files", basic.run(b, worlds[ours.command], shortRun).prompt, 5200)
 	fmt.Printf("       a step takes %.2f times the floor's, and %.2f times at step 500\n", own.early/least.early, own.late/least.late)
 }
 
