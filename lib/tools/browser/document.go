@@ -57,6 +57,8 @@ type document struct {
 	handle    string
 	adopted   map[int]bool
 	listAgain time.Time
+	// scripted says that the model has run a script here, which may still be listening.
+	scripted bool
 }
 
 func newDocument(t *tab, s session, frame string, world int) *document {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"agentd/lib/tool"
 )
@@ -22,20 +23,42 @@ type evaluateArgs struct {
 	Ref    string `json:"ref,omitzero"`
 }
 
+// withinReach returns the documents that a script in t might get at.
+func (b *browser) withinReach(t *tab) (documents []*document) {
+	for _, other := range get(b, func() []*tab { return slices.Clone(b.tabs) }) {
+		if other == t || other.opener == t || t.opener == other {
+			documents = append(documents, b.documentsOf(other)...)
+		}
+	}
+	return documents
+}
+
+// checkExposure refuses where a script could read a secret, since it may return one in a form that redaction misses.
+func (b *browser) checkExposure(ctx context.Context, d *document) error {
+	var exposure struct {
+		Held      bool
+		Addresses string
+	}
+	switch err := d.run(ctx, &exposure, "exposure"); {
+	case err != nil && !errors.Is(err, errLeft):
+		return err
+	case exposure.Held:
+		return errors.New("refused: no script is run in a page that has held a password or a secret; reload or leave it first")
+	case b.vault.redact(exposure.Addresses) != exposure.Addresses:
+		return errors.New("refused: an address in this tab's history holds a password or a secret; run the script in a new tab")
+	}
+	return nil
+}
+
 func (b *browser) evaluate(ctx context.Context, a *action, args evaluateArgs) (tool.Result, error) {
-	// Redaction cannot stop a script, which may return a value in any form.
-	for _, t := range get(b, func() []*tab { return append([]*tab(nil), b.tabs...) }) {
-		if t != a.tab && t.opener != a.tab && a.tab.opener != t {
-			continue
+	reach := b.withinReach(a.tab)
+	for _, d := range reach {
+		if err := b.checkExposure(ctx, d); err != nil {
+			return tool.Result{}, err
 		}
-		for _, d := range b.documentsOf(t) {
-			var private bool
-			if err := d.run(ctx, &private, "holdsPrivate"); err != nil && !errors.Is(err, errLeft) {
-				return tool.Result{}, err
-			} else if private {
-				return tool.Result{}, errors.New("refused: no script is run while a field holds a password or a secret; submit or clear it first")
-			}
-		}
+	}
+	for _, d := range reach {
+		d.scripted = true
 	}
 	text, err := b.runScript(ctx, a, args)
 	if thrown, ok := errors.AsType[*exception](err); ok {
@@ -68,6 +91,7 @@ func (b *browser) runScript(ctx context.Context, a *action, args evaluateArgs) (
 	if err != nil {
 		return "", errors.New(err.Error()) // not the script's own exception
 	}
+	d.scripted = true // it may be newer than the check
 	const group = "script"
 	defer d.post("Runtime.releaseObjectGroup", params{"objectGroup": group})
 	var resolved struct{ Object remoteObject }

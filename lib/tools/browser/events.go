@@ -273,6 +273,8 @@ func (b *browser) onRuntime(name string, t *tab, from session, e *details) {
 		if kind, text, _ := strings.Cut(e.Payload, " "); kind == "private" {
 			field, value, _ := strings.Cut(text, " ")
 			b.vault.learn(field, value)
+		} else if kind == "parameter" {
+			b.vault.learnParameter(text)
 		} else if d := t.documents[t.target]; kind == "title" && d != nil && d.session == from && d.world == e.ExecutionContextID {
 			t.title = text
 		} else if kind == "click" && b.acting != nil {

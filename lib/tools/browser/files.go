@@ -26,11 +26,39 @@ func (b *browser) outsideState(base, path string) (string, error) {
 	if base == "" {
 		base, _ = os.Getwd() // without one, a relative path is not found
 	}
-	path = paths.Resolve(paths.Join(base, path))
+	path = paths.Join(base, path)
+	if links := maxLinks; throughSystem(path, &links) {
+		return "", fmt.Errorf("refused: %s leads through /proc or /dev, or through too many links", path)
+	}
+	path = paths.Resolve(path)
 	if paths.Within(paths.Resolve(string(b.state)), path) {
 		return "", fmt.Errorf("refused: %s is in the agent's own state directory", path)
 	}
 	return path, nil
+}
+
+const maxLinks = 40
+
+// throughSystem reports whether resolving path enters /proc or /dev, where a name means another file to the browser than it does here.
+func throughSystem(path string, links *int) bool {
+	folder := "/"
+	for name := range strings.SplitSeq(path, "/") {
+		next := filepath.Join(folder, name)
+		if paths.Within("/proc", next) || paths.Within("/dev", next) {
+			return true
+		}
+		if target, err := os.Readlink(next); err == nil {
+			if !filepath.IsAbs(target) {
+				target = folder + "/" + target
+			}
+			if *links--; *links < 0 || throughSystem(target, links) {
+				return true
+			}
+			next = paths.Resolve(next)
+		}
+		folder = next
+	}
+	return false
 }
 
 // guardFiles has every file: request checked from now on, since one local page can link to or frame another.

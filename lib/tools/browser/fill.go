@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"agentd/lib/tool"
@@ -34,6 +35,7 @@ func (b *browser) fill(ctx context.Context, a *action, args fillArgs) (tool.Resu
 	} else if args.Ref != "" || len(args.Fields) == 0 {
 		return tool.Result{}, errors.New("give ref and text, or fields")
 	}
+	address := get(b, func() string { return a.tab.url })
 	var done []filled
 	var failure error
 	for i, field := range args.Fields {
@@ -51,7 +53,7 @@ func (b *browser) fill(ctx context.Context, a *action, args fillArgs) (tool.Resu
 	if len(done) == 0 {
 		return tool.Result{}, failure
 	}
-	result := b.readBack(ctx, a, done)
+	result := b.readBack(ctx, a, done, address)
 	if failure != nil {
 		result.Failed, result.Text = true, paragraphs(result.Text, failure.Error()+".")
 	}
@@ -72,6 +74,9 @@ func (b *browser) fillOne(ctx context.Context, a *action, field entry) (filled, 
 	var site, method string
 	text, secret := field.Text, secretPattern.MatchString(field.Text)
 	if secret {
+		if slices.ContainsFunc(b.withinReach(a.tab), func(d *document) bool { return d.scripted }) {
+			return filled{}, errors.New("the secret was not typed, since a script of yours has run in this page or a tab tied to it; reload first")
+		}
 		if err = e.run(ctx, &site, "site"); err == nil {
 			text, err = expandSecrets(a.cfg, text, site)
 		}
@@ -131,13 +136,15 @@ func (f filled) check(ctx context.Context) (r reading, err error) {
 	return r, err
 }
 
-// readBack says what the fields hold now, which is not always what they were given.
-func (b *browser) readBack(ctx context.Context, a *action, fields []filled) (result tool.Result) {
+// readBack says what the fields hold now, which is not always what they were given. The tab was at address before.
+func (b *browser) readBack(ctx context.Context, a *action, fields []filled, address string) (result tool.Result) {
 	var lines []string
 	for _, f := range fields {
 		check, err := f.check(ctx)
-		if err != nil {
-			check.Report = fmt.Sprintf("e%d was filled, and then the page replaced it", f.ref)
+		if errors.Is(err, errLeft) || err != nil && get(b, func() bool { return a.tab.url != address }) {
+			check.Report = fmt.Sprintf("e%d was filled, and then the page moved on", f.ref)
+		} else if err != nil {
+			result.Failed, check.Report = true, fmt.Sprintf("e%d was replaced by the page, so its text may be lost; see what is there now", f.ref)
 		} else if !check.OK {
 			result.Failed, check.Report = true, check.Report+", which is not what was asked for"
 		}

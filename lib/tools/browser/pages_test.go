@@ -23,12 +23,18 @@ func TestPages(t *testing.T) {
 		run  func(*rig)
 	}{
 		{"outline", outline}, {"frames", framesAndShadowRoots}, {"dialogs", dialogs}, {"popups", popups}, {"files", files}, {"traps", traps},
-		{"large", largePage}, {"form", form}, {"effects", effects}, {"secrets", secrets}, {"handoff", handoff}, {"film", film}, {"addresses", addresses},
+		{"large", largePage}, {"form", form}, {"effects", effects}, {"misfills", misfills},
+		{"leftovers", leftovers}, {"secrets", secrets}, {"handoff", handoff}, {"film", film}, {"addresses", addresses},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r.T = t
 			c.run(r)
 		})
+	}
+	r.T = t
+	r.end()
+	if found := filesHolding(t, r.world.State.Join("browser"), "s3cret"); len(found) > 0 {
+		t.Errorf("a password that a form put in an address is left in %q", found)
 	}
 }
 
@@ -103,6 +109,11 @@ func files(r *rig) {
 	r.fails("upload", args{"ref": r.ref("Plain"), "path": "link.txt"}, "state directory")
 	r.fails("navigate", args{"url": "file://" + r.world.Path("link.txt")}, "state directory")
 	r.fails("navigate", args{"url": "view-source:file://" + private}, "refused")
+	testkit.Must(r, os.Symlink("/dev/fd", r.world.Path("descriptors")))
+	for _, path := range []string{"/proc/self/fd/9", "/dev/fd/9", r.world.Path("descriptors/9")} {
+		r.fails("navigate", args{"url": "file://" + path}, "/proc or /dev")
+		r.fails("upload", args{"ref": r.ref("Plain"), "path": path}, "/proc or /dev")
+	}
 	r.world.Write("open.txt", "for anyone")
 	r.world.Write("local.html", `<iframe src="open.txt"></iframe><iframe src="link.txt"></iframe><a href="file://`+private+`">Peek</a>`)
 	r.page = r.do("navigate", args{"url": "./local.html"}, "for anyone", "!not for pages")
@@ -174,6 +185,42 @@ func effects(r *rig) {
 	r.do("evaluate", args{"script": "const a = await Promise.resolve([t > 0]); ({a})"}, `{"a":[true]}`)
 	r.do("evaluate", args{"script": `new Promise(r => new Worker(URL.createObjectURL(new Blob(["postMessage(6*7)"]))).onmessage = e => r(e.data))`}, "42")
 	r.fails("evaluate", args{"script": "nothing.here"}, "ReferenceError")
+}
+
+func misfills(r *rig) {
+	r.open("/misfills")
+	for _, f := range [][2]string{{"Digits", "-12"}, {"Digits", "12.50"}, {"Digits", "12,50"}, {"Cents", "1250"}, {"Lower", "Abc-def"}} {
+		r.fails("fill", args{"ref": r.ref(f[0]), "text": f[1], "submit": true}, "not what was asked for", "Enter was not pressed")
+	}
+	r.fill("Digits", "1,250", `holds "1250"`, "!covered")
+	r.fill("Digits", "555.123.4567", `holds "5551234567"`)
+	r.fill("Beneath", "x", "covered by div#banner")
+	r.fails("fill", args{"ref": r.ref("Swapped"), "text": "x", "submit": true}, "replaced by the page", "Enter was not pressed")
+	r.fill("Leaving", "x", "moved on")
+}
+
+// leftovers tries the places where a secret stays after its field has let go of it.
+func leftovers(r *rig) {
+	testkit.Must(r, config.SaveSecret(r.world.State, "OLD", config.Secret{Value: "pässwörd-99", Sites: []string{r.site}}))
+	script := args{"script": `document.execCommand("undo"); "length " + document.forms[0].u.value.length`}
+	r.open("/legacy")
+	r.do("evaluate", script, "length 0")
+	r.fails("fill", args{"ref": r.ref("Password"), "text": "${secret:OLD}"}, "reload first")
+	r.page = r.do("navigate", args{"url": "reload"})
+	r.fill("Token", "${secret:OLD}")
+	r.open("/deep")
+	r.page = r.do("navigate", args{"url": "back"}, "!redacted")
+	r.do("evaluate", script, "length 0")
+
+	r.page = r.do("navigate", args{"url": "reload"})
+	r.fill("Password", "${secret:OLD}")
+	r.fill("Password", "", "holds nothing")
+	r.fails("evaluate", script, "has held a password")
+	r.do("fill", args{"ref": r.ref("Password"), "text": "${secret:OLD}", "submit": true}, "p=[redacted:PASSWORD]", "!%E4")
+	r.expect(fmt.Sprint(r.film()), "!%E4")
+	r.fails("evaluate", args{"script": "btoa(location.search)"}, "new tab")
+	r.open("/deep?p=2", "/deep?p=2")
+	r.fails("evaluate", args{"script": "btoa(navigation.entries().map(e => e.url))"}, "new tab")
 }
 
 func secrets(r *rig) {

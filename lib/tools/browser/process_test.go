@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/go-rod/rod/lib/proto"
+
 	"agentd/lib/event"
 	"agentd/lib/testkit"
 	"agentd/lib/testkit/chromium"
@@ -32,8 +34,14 @@ func TestProfilesKeepLoginsThroughASecondSessionAndAKill(t *testing.T) {
 	first := newRig(t, world, site)
 	first.open("/remember", "cookies a=first; local stored")
 
+	first.do("evaluate", args{"script": `localStorage.fresh = "just-now"`})
+	testkit.Await(t, "local storage to be saved", func() bool {
+		return len(filesHolding(t, world.State.Join("browser", "profiles", "default", "data", "Default", "Local Storage"), "just-now")) > 0
+	})
+
 	second := newRig(t, world, site)
 	second.open("/remember", "cookies a=first; local stored")
+	second.do("evaluate", args{"script": "localStorage.fresh"}, "just-now")
 	second.open("/remember?b=second")
 	saved("second")
 	first.open("/remember", "cookies a=first,b=second")
@@ -80,14 +88,25 @@ func TestAttachingLeavesAPersonsTabsAlone(t *testing.T) {
 	}
 	newRig(t, world, site, "AGENT_BROWSER_PROFILE="+folder).fails("snapshot", nil, "open in another browser")
 
-	before := len(theirs.MustPages())
+	// Listing targets attaches to none, so a tab may close meanwhile.
+	tabs := func() (count int) {
+		listing, err := proto.TargetGetTargets{}.Call(theirs)
+		testkit.Must(t, err)
+		for _, target := range listing.TargetInfos {
+			if target.Type == proto.TargetTargetInfoTypePage {
+				count++
+			}
+		}
+		return count
+	}
+	before := tabs()
 	r := newRig(t, world, site, "AGENT_BROWSER_ATTACH="+folder)
 	r.open("/remember", "cookies who=me")
 	r.open("/popups")
 	r.click("Blank", `button "Deep"`)
 	r.do("tabs", nil, "/popups", "!who=me")
 	r.end()
-	testkit.Await(t, "its tabs to close", func() bool { return len(theirs.MustPages()) == before })
+	testkit.Await(t, "its tabs to close", func() bool { return tabs() == before })
 	tab.AwaitText("body", "who=me")
 }
 

@@ -3,6 +3,7 @@ package browser
 import (
 	"crypto/rand"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -18,6 +19,12 @@ import (
 const preferences = `{"credentials_enable_service":false,"autofill":{"profile_enabled":false,"credit_card_enabled":false},` +
 	`"profile":{"password_manager_leak_detection":false},"plugins":{"always_open_pdf_externally":true}}`
 
+// trails are the parts of a profile that record addresses, where a form may have put a password.
+var trails = []string{
+	"Default/History*", "Default/Sessions*", "Default/Favicons*", "Default/Top Sites*", "Default/Shortcuts*",
+	"Default/Network Action Predictor*", "segmentation_platform",
+}
+
 // profile is the folder that one browser runs on.
 type profile struct {
 	folder string
@@ -27,7 +34,9 @@ type profile struct {
 	jar *jar
 	// foreign says that the folder is a person's own, and copied that it stands in for one in use.
 	foreign, copied bool
-	locks           []*os.File
+	// claimed says that the folder is a named profile's, and that no other browser has it.
+	claimed bool
+	locks   []*os.File
 }
 
 func openProfile(cfg *config.Config) (*profile, error) {
@@ -91,6 +100,8 @@ func (p *profile) claim(home string) error {
 		p.folder = original.folder
 		// Nobody holds it, but Chromium would believe one that was made under another host name.
 		os.Remove(filepath.Join(p.folder, "SingletonLock"))
+		p.claimed = true
+		p.removeTrails() // of a browser that was killed
 		return nil
 	} else if err != nil && !errors.Is(err, store.ErrLocked) {
 		return err
@@ -123,11 +134,24 @@ func (p *profile) flags() []string {
 	flags := []string{"--user-data-dir=" + p.folder}
 	if !p.foreign { // a keyring would ask for its password, where nobody can answer
 		flags = append(flags, "--password-store=basic", "--use-mock-keychain")
+		flags = append(flags, "--disk-cache-dir="+filepath.Join(p.scratch, "cache"), "--enable-aggressive-domstorage-flushing")
 	}
 	return flags
 }
 
+func (p *profile) removeTrails() {
+	for _, pattern := range trails {
+		names, _ := fs.Glob(os.DirFS(p.folder), pattern) // the patterns are well formed
+		for _, name := range names {
+			os.RemoveAll(filepath.Join(p.folder, name))
+		}
+	}
+}
+
 func (p *profile) close() {
+	if p.claimed {
+		p.removeTrails()
+	}
 	os.RemoveAll(p.scratch)
 	for _, lock := range p.locks {
 		store.Unlock(lock)

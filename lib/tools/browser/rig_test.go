@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -177,6 +178,17 @@ func (r *rig) fill(label, text string, want ...string) string {
 func (r *rig) end() {
 	r.stdin.Close()
 	_ = r.cmd.Wait() // 1 if any call was meant to fail
+}
+
+// filesHolding lists the files under folder that hold text.
+func filesHolding(t *testing.T, folder, text string) (found []string) {
+	testkit.Must(t, fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, _ error) error {
+		if data, _ := os.ReadFile(folder + "/" + name); strings.Contains(string(data), text) {
+			found = append(found, name)
+		}
+		return nil
+	}))
+	return found
 }
 
 // browsersOf counts the live processes that name the world's state directory, as every part of its Chromium does.

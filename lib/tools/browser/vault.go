@@ -24,9 +24,13 @@ type vault struct {
 	typed map[string][]string
 	// known is text that the model wrote itself.
 	known map[string]bool
+	// parameters find, by a private field's name, its escaped value in an address.
+	parameters map[string]*regexp.Regexp
 }
 
-func newVault() *vault { return &vault{typed: map[string][]string{}, known: map[string]bool{}} }
+func newVault() *vault {
+	return &vault{typed: map[string][]string{}, known: map[string]bool{}, parameters: map[string]*regexp.Regexp{}}
+}
 
 func (v *vault) load(cfg *config.Config) {
 	v.mu.Lock()
@@ -48,6 +52,14 @@ func (v *vault) learn(field, value string) {
 	}
 }
 
+func (v *vault) learnParameter(name string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.parameters[name] == nil {
+		v.parameters[name] = regexp.MustCompile(`([?&]` + regexp.QuoteMeta(url.QueryEscape(name)) + `=)[^&#\s"]*%[^&#\s"]*`)
+	}
+}
+
 func (v *vault) modelKnows(text string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -55,9 +67,20 @@ func (v *vault) modelKnows(text string) {
 }
 
 // redact spares a password that the model chose, which may well be a word of the page, such as "admin".
-func (v *vault) redact(text string) string { return v.redactor(false).Redact(text) }
+func (v *vault) redact(text string) string { return v.redactParameters(v.redactor(false).Redact(text)) }
 
-func (v *vault) redactAll(text string) string { return v.redactor(true).Redact(text) }
+func (v *vault) redactAll(text string) string {
+	return v.redactParameters(v.redactor(true).Redact(text))
+}
+
+func (v *vault) redactParameters(text string) string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, pattern := range v.parameters {
+		text = pattern.ReplaceAllString(text, "${1}[redacted:PASSWORD]")
+	}
+	return text
+}
 
 func (v *vault) redactor(all bool) *secret.Redactor {
 	v.mu.Lock()

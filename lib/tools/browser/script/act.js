@@ -50,7 +50,7 @@ function listenForClicks() {
 }
 listenForClicks();
 
-/** @param {Element} element @returns {Aim} */
+/** @param {Element} element @returns {Aim & {cover?: Element | null}} */
 function findPoint(element) {
   const range = document.createRange();
   range.selectNodeContents(element);
@@ -77,7 +77,7 @@ function findPoint(element) {
   }
   const coverRef = cover && refOfElement.get(cover);
   if (cover) problem = `is covered by ${describe(cover)}${coverRef ? ` [ref=e${coverRef}]` : ""}, which must be closed first`;
-  return { x: 0, y: 0, problem };
+  return { x: 0, y: 0, problem, cover };
 }
 
 /** @param {number} ref @param {boolean} toClick @param {boolean} centre @returns {Aim} */

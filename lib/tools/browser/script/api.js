@@ -1,6 +1,6 @@
 // What the driver may call.
 const api = {
-  adopt, aim, checkField, elementFor, fileField, focusOn, holdsPrivate, outline, painted, prepareField, readText, rest,
+  adopt, aim, checkField, elementFor, exposure, fileField, focusOn, outline, painted, prepareField, readText, rest,
   scrollAround, throughFrame, typeSecret,
   begin: () => touched.clear(),
   document: () => document,

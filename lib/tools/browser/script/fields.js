@@ -92,6 +92,13 @@ function prepareField(ref, text, arrows) {
   return field instanceof HTMLInputElement || !text ? "type" : "insert";
 }
 
+/** The sign and decimals of a number, which no layout may change. @param {string} value */
+function signAndDecimals(value) {
+  const [, mark, digits] = /([.,])(\d+)\D*$/.exec(value) ?? [];
+  const groups = !mark || value.indexOf(mark) !== value.lastIndexOf(mark) || (mark === "," && digits.length === 3 && !/^\D*0?,/.test(value));
+  return (/^\D*[-−]/.test(value) ? "-" : "") + (groups ? "" : digits);
+}
+
 /** @param {number} ref @param {string} text */
 function checkField(ref, text) {
   const field = fieldFor(ref);
@@ -102,7 +109,9 @@ function checkField(ref, text) {
   // A field may lay out what it is given, as one for a telephone number does.
   const essence = (/** @type {string} */ value) => value.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
   const held = typedValue(field) ?? field.innerText;
-  const ok = field instanceof HTMLSelectElement ? optionsNamed(field, text).every((option) => option.selected) : essence(held) === essence(text) && !held === !text;
+  const sameNumber = /\p{L}/u.test(text) || signAndDecimals(held) === signAndDecimals(text);
+  const same = isPrivate(field) ? held === text : essence(held) === essence(text) && !held === !text && sameNumber;
+  const ok = field instanceof HTMLSelectElement ? optionsNamed(field, text).every((option) => option.selected) : same;
   // A code editor takes its input through a tiny textarea, and draws the text beside that.
   if (!ok && text && field instanceof HTMLTextAreaElement && field.offsetHeight < 30 && !isPrivate(field)) {
     const editor = /** @type {HTMLElement | null} */ (closestDrawn(field, (above) => above.clientHeight >= 30));
@@ -112,7 +121,9 @@ function checkField(ref, text) {
   }
   const retype = field instanceof HTMLInputElement && focused() === field && text.length <= 64 && !/[\r\n]/.test(text);
   const shown = isPrivate(field) ? (held ? "a hidden value" : "nothing") : JSON.stringify(clip(shownValue(field) || held, 200));
-  return { ok, retype, report: `${subject} holds ${shown}` };
+  // Not a refusal, since many a field lies under its own placeholder.
+  const cover = findPoint(field).cover;
+  return { ok, retype, report: `${subject} holds ${shown}${cover ? ` (it is covered by ${describe(cover)})` : ""}` };
 }
 
 /** The file field that a ref means, or null if it takes a click to find out. @param {number} ref */
